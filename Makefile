@@ -9,6 +9,7 @@ STACK ?= $(if $(shell command -v cargo),embedded,$(if $(shell command -v docker)
 
 .PHONY: run-demo demo-embedded demo-compose up down build dist eval bench lint check-compose screenshots
 .PHONY: test test-all test-neo4j test-postgres test-clients test-terminal test-browser test-compose
+.PHONY: test-release-servers
 .NOTPARALLEL:
 
 run-demo: $(filter demo-embedded demo-compose,demo-$(STACK))
@@ -32,7 +33,8 @@ build:
 test: build
 	$(WITH_MODEL) cargo test --locked --workspace
 
-test-all: test lint check-compose test-neo4j test-postgres test-clients test-terminal test-browser
+test-all: test lint check-compose test-neo4j test-postgres test-release-servers test-clients \
+	test-terminal test-browser
 
 lint: tests/browser/node_modules
 	cargo fmt --all --check
@@ -45,6 +47,10 @@ test-neo4j: build
 
 test-postgres: build
 	$(WITH_MODEL) scripts/with-postgres.sh $(IGNORED_TESTS) postgres --test-threads 1
+
+test-release-servers: build
+	$(WITH_MODEL) scripts/with-postgres.sh env NEO4J_RESTORE=tests/releases/0.1/data/neo4j.tar.gz \
+		scripts/with-neo4j.sh $(IGNORED_TESTS) released_servers
 
 test-clients: build
 	$(WITH_MODEL) scripts/with-clients.sh $(IGNORED_TESTS) third_party

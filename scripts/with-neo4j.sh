@@ -5,7 +5,8 @@
 #
 # The command gets NEO4J_URI, NEO4J_USER and NEO4J_PASSWORD. Needs Maven, Python 3, and the Java that
 # the release asks for (17 for 5.26; 21 or later for 2026), on the PATH or in JAVA_HOME.
-# NEO4J_VERSION selects the release.
+# NEO4J_VERSION selects the release. NEO4J_RESTORE names an archive of a data folder to start from,
+# and NEO4J_SAVE one to write after the command has succeeded.
 set -euo pipefail
 
 version=${NEO4J_VERSION:-5.26.30}
@@ -63,6 +64,8 @@ dbms.usage_report.enabled=false
 db.tx_log.preallocate=false
 CONF
 
+[[ -z ${NEO4J_RESTORE:-} ]] || tar -xzf "$NEO4J_RESTORE" -C "$home"
+
 export CLASSPATH=$classpath
 NEO4J_HOME=$home NEO4J_CONF=$home/conf "$java" org.neo4j.cli.AdminTool \
   dbms set-initial-password "$password" >"$home/console.log" 2>&1 ||
@@ -76,3 +79,9 @@ unset CLASSPATH
 wait_until_started
 
 NEO4J_URI=bolt://127.0.0.1:$port NEO4J_USER=neo4j NEO4J_PASSWORD=$password "$@"
+
+if [[ -n ${NEO4J_SAVE:-} ]]; then
+  kill "$server"
+  wait "$server" || true
+  tar -czf "$NEO4J_SAVE" -C "$home" --owner 0 --group 0 data/databases/neo4j data/transactions/neo4j
+fi

@@ -17,6 +17,7 @@ mod lifecycle;
 mod mcp;
 mod page;
 mod planner;
+mod release;
 mod replicas;
 mod status;
 mod third_party;
