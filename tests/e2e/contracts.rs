@@ -18,8 +18,8 @@ async fn every_services_tools_and_routes_are_as_recorded() {
         let mut routes = client.get("/openapi.json").await.ok();
         routes["info"]["version"] = json!("any");
         settings.bind(|| {
-            insta::assert_json_snapshot!(format!("{service}-tools"), tools);
-            insta::assert_json_snapshot!(format!("{service}-openapi"), routes);
+            insta::assert_snapshot!(format!("{service}-tools"), format!("{tools:#}"));
+            insta::assert_snapshot!(format!("{service}-openapi"), format!("{routes:#}"));
         });
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use axum::http::Method;
 use bytes::Bytes;
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     CheckKeyRequest, RelayRequest, RelayResponse, key_service_client::KeyServiceClient,
     relay_service_client::RelayServiceClient,
 };

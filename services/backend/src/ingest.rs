@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::{Stream, stream};
 use serde::Serialize;
 use tokio::time::timeout;
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     self as wire, IngestOutcome, IngestRequest, IngestResponse, ingest_request::Part,
     ingest_response, knowledge_service_client::KnowledgeServiceClient,
 };

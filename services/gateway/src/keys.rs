@@ -9,7 +9,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use sqlx::AnyPool;
 use tonic::{Request, Response, Status};
-use toolyard_proto::v1::{CheckKeyRequest, CheckKeyResponse, key_service_server::KeyService};
+use toolyard_proto::current::{CheckKeyRequest, CheckKeyResponse, key_service_server::KeyService};
 use toolyard_runtime::KeyCheck;
 use toolyard_sql::store_error;
 use toolyard_tools::{Caller, ErrorKind, Scope, ToolError};

@@ -30,7 +30,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     key_service_server::KeyServiceServer, knowledge_service_server::KnowledgeServiceServer,
 };
 use toolyard_retrieval::Embedder;

@@ -8,10 +8,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
-use toolyard_proto::v1::ingest_request::Part;
-use toolyard_proto::v1::ingest_response::Event;
-use toolyard_proto::v1::knowledge_service_server::KnowledgeService;
-use toolyard_proto::v1::{
+use toolyard_proto::current::ingest_request::Part;
+use toolyard_proto::current::ingest_response::Event;
+use toolyard_proto::current::knowledge_service_server::KnowledgeService;
+use toolyard_proto::current::{
     DocumentStatus, IngestOutcome, IngestProgress, IngestRequest, IngestResponse,
 };
 use toolyard_runtime::grpc::encode_ingest_failure;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolyard_proto::v1::knowledge_service_server::KnowledgeServiceServer;
+use toolyard_proto::current::knowledge_service_server::KnowledgeServiceServer;
 use toolyard_retrieval::Embedder;
 use toolyard_runtime::{App, Check, HealthCheck, Host, Service, Settings};
 

@@ -5,7 +5,7 @@ use axum::{
     http::header::CONTENT_TYPE,
 };
 use serde::Deserialize;
-use toolyard_proto::v1::{FileHeader, TextHeader};
+use toolyard_proto::current::{FileHeader, TextHeader};
 use toolyard_runtime::http::{Json, Problem, read_body};
 use utoipa::ToSchema;
 

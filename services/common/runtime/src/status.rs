@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use serde::Serialize;
-use toolyard_proto::v1 as wire;
+use toolyard_proto::current as wire;
 use toolyard_tools::CallContext;
 use utoipa::ToSchema;
 

@@ -65,10 +65,7 @@ impl CallContext {
             outcome = work => outcome,
             () = tokio::time::sleep_until(self.deadline) => Err(ToolError::new(
                 ErrorKind::Timeout,
-                format!(
-                    "The call passed its time limit of {:.1} s. A write may still have taken effect.",
-                    allowed.as_secs_f64()
-                ),
+                format!("The call passed its time limit of {:.1} s.", allowed.as_secs_f64()),
             )),
         }
     }

@@ -16,6 +16,21 @@ pub struct ToolError {
     pub output: Option<Box<ToolOutput>>,
     /// Set if the kind is [`ErrorKind::NeedsApproval`].
     pub approval: Option<Box<PendingApproval>>,
+    pub effect: Effect,
+}
+
+/// What a call that ended in an error has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Effect {
+    /// Nothing: the call was not sent, was refused, or only reads.
+    #[default]
+    None,
+    /// The call was done, and only its result is lost.
+    Done,
+    /// The call went out, and may have been done.
+    Unknown,
 }
 
 /// A call that has not run, and is kept until someone approves or rejects it.
@@ -51,9 +66,29 @@ pub enum ErrorKind {
     Internal,
 }
 
+impl Effect {
+    pub fn is_none(&self) -> bool {
+        *self == Self::None
+    }
+
+    /// What to tell someone who might send the call again.
+    pub fn warning(self) -> Option<&'static str> {
+        match self {
+            Self::None => None,
+            Self::Done => Some("The call itself was done. Do not send it again."),
+            Self::Unknown => {
+                Some("A write may still have taken effect: check before you send it again.")
+            }
+        }
+    }
+}
+
 impl ToolError {
+    /// A call that timed out or was cancelled starts with an unknown effect, and any other with none.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), output: None, approval: None }
+        let was_cut = matches!(kind, ErrorKind::Timeout | ErrorKind::Cancelled);
+        let effect = if was_cut { Effect::Unknown } else { Effect::None };
+        Self { kind, message: message.into(), output: None, approval: None, effect }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -99,8 +134,19 @@ impl ToolError {
 
     /// Whether a write that failed so may have taken effect all the same.
     pub fn leaves_doubt(&self) -> bool {
-        matches!(self.kind, ErrorKind::Timeout | ErrorKind::Cancelled)
-            || (self.kind == ErrorKind::Unavailable && self.message.contains("may still have"))
+        self.effect == Effect::Unknown
+    }
+
+    pub fn with_effect(mut self, effect: Effect) -> Self {
+        self.effect = effect;
+        self
+    }
+
+    /// The message and the effect's warning: all that a person or a model must be told.
+    pub fn explanation(&self) -> String {
+        let Some(warning) = self.effect.warning() else { return self.message.clone() };
+        let stop = if self.message.ends_with(['.', '!', '?']) { "" } else { "." };
+        format!("{}{stop} {warning}", self.message)
     }
 
     pub fn with_output(mut self, output: ToolOutput) -> Self {

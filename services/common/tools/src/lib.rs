@@ -19,7 +19,7 @@ mod validation;
 
 pub use caller::{Caller, Scope};
 pub use context::{CallContext, Origin, Progress, ProgressSink};
-pub use error::{ErrorKind, PendingApproval, ToolError};
+pub use error::{Effect, ErrorKind, PendingApproval, ToolError};
 pub use execute::execute_arguments;
 pub use local::{Answer, LocalTools, NoArguments};
 pub use names::{fold_name, unknown_tool};

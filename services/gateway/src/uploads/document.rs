@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tonic::{Status, Streaming};
-use toolyard_proto::v1::{FileHeader, IngestRequest, TextHeader, ingest_request::Part};
+use toolyard_proto::current::{FileHeader, IngestRequest, TextHeader, ingest_request::Part};
 use toolyard_tools::{ErrorKind, JsonObject, ToolError};
 
 const LARGEST_HELD: usize = 2 << 20;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     DocumentEnd, DocumentStatus, IngestOutcome, IngestRequest, IngestResponse,
     ingest_request::Part, ingest_response::Event, knowledge_service_client::KnowledgeServiceClient,
     knowledge_service_server::KnowledgeService,

@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 use serde::{Serialize, de::DeserializeOwned};
-use toolyard_proto::v1::{self as wire, content::Kind};
+use toolyard_proto::current::{self as wire, content::Kind};
 use toolyard_tools::{
-    Annotations, CallContext, Content, ErrorKind, Origin, PendingApproval, ToolError, ToolList,
-    ToolOutput, ToolSpec,
+    Annotations, CallContext, Content, Effect, ErrorKind, Origin, PendingApproval, ToolError,
+    ToolList, ToolOutput, ToolSpec,
 };
 
 use crate::Identity;
@@ -22,6 +22,12 @@ const ERROR_KINDS: [(ErrorKind, wire::ErrorKind); 11] = [
     (ErrorKind::Upstream, wire::ErrorKind::Upstream),
     (ErrorKind::Timeout, wire::ErrorKind::Timeout),
     (ErrorKind::Cancelled, wire::ErrorKind::Cancelled),
+];
+
+const EFFECTS: [(Effect, wire::Effect); 3] = [
+    (Effect::None, wire::Effect::None),
+    (Effect::Done, wire::Effect::Done),
+    (Effect::Unknown, wire::Effect::Unknown),
 ];
 
 const INGEST_FAILURE_KINDS: [(ErrorKind, wire::IngestFailureKind); 5] = [
@@ -118,23 +124,29 @@ pub(super) fn decode_output(output: wire::ToolOutput) -> Result<ToolOutput, Tool
     })
 }
 
-pub(super) fn encode_error(error: ToolError) -> wire::ToolError {
+#[doc(hidden)]
+pub fn encode_error(error: ToolError) -> wire::ToolError {
+    let effect = EFFECTS.iter().find(|(effect, _)| *effect == error.effect);
     let kind = ERROR_KINDS.iter().find(|(kind, _)| *kind == error.kind);
     wire::ToolError {
         kind: kind.map_or(wire::ErrorKind::Internal, |&(_, kind)| kind).into(),
+        effect: effect.map_or(wire::Effect::Unknown, |&(_, effect)| effect).into(),
         message: error.message,
         output: error.output.map(|output| encode_output(*output)),
         approval: error.approval.as_deref().map(encode_approval),
     }
 }
 
-pub(super) fn decode_error(error: wire::ToolError) -> ToolError {
+#[doc(hidden)]
+pub fn decode_error(error: wire::ToolError) -> ToolError {
     if let Some(approval) = error.approval {
         return decode_approval(approval);
     }
     let kind = ERROR_KINDS.iter().find(|(_, kind)| *kind == error.kind());
-    let decoded =
+    let effect = EFFECTS.iter().find(|(_, effect)| *effect == error.effect());
+    let mut decoded =
         ToolError::new(kind.map_or(ErrorKind::Internal, |&(kind, _)| kind), error.message);
+    decoded.effect = effect.map_or(decoded.effect, |&(effect, _)| effect);
     match error.output.map(decode_output) {
         Some(Ok(output)) => decoded.with_output(output),
         _ => decoded,

@@ -8,7 +8,7 @@ use tonic_health::pb::{
     HealthCheckRequest, HealthCheckResponse, health_check_response::ServingStatus,
     health_server::Health,
 };
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     GetStatusRequest, GetStatusResponse, status_service_server::StatusService,
 };
 

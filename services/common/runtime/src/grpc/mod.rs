@@ -18,7 +18,7 @@ mod tool_service;
 
 pub use address::Address;
 pub use channel::{Channel, request, status_error};
-pub use convert::{decode_ingest_failure, encode_ingest_failure};
+pub use convert::{decode_error, decode_ingest_failure, encode_error, encode_ingest_failure};
 pub use remote::RemoteToolset;
 pub(crate) use server::{guard, routes, serve};
 

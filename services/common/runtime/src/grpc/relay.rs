@@ -3,7 +3,7 @@
 use axum::{Router, body::Body};
 use http::header::{CONTENT_TYPE, HOST};
 use tonic::{Request, Response, Status};
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     RelayRequest, RelayResponse,
     relay_service_server::{RelayService, RelayServiceServer},
 };

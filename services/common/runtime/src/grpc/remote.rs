@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     CallToolRequest, GetStatusRequest, ListToolsRequest, call_tool_event::Event,
     status_service_client::StatusServiceClient, tool_service_client::ToolServiceClient,
 };

@@ -15,7 +15,7 @@ use tonic::{
     transport::{Server, server::TcpIncoming},
 };
 use tonic_health::pb::health_server::HealthServer;
-use toolyard_proto::v1::status_service_server::StatusServiceServer;
+use toolyard_proto::current::status_service_server::StatusServiceServer;
 use tracing::Instrument;
 
 use super::{

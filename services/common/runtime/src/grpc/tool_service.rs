@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::BoxStream};
 use tonic::{Code, Request, Response, Status, metadata::MetadataMap};
-use toolyard_proto::v1::{
+use toolyard_proto::current::{
     CallProgress, CallToolEvent, CallToolRequest, ListToolsRequest, ListToolsResponse,
     call_tool_event::Event,
     tool_service_server::{ToolService, ToolServiceServer},

@@ -4,7 +4,7 @@ use axum::{
 };
 use http::{StatusCode, header};
 use serde::Serialize;
-use toolyard_tools::{ErrorKind, PendingApproval, ToolError};
+use toolyard_tools::{Effect, ErrorKind, PendingApproval, ToolError};
 use utoipa::ToSchema;
 
 pub(super) const MEDIA_TYPE: &str = "application/problem+json";
@@ -19,6 +19,10 @@ pub struct Problem {
     status: u16,
     /// What went wrong, and what to do about it.
     detail: String,
+    /// `unknown` if a write may have taken effect all the same, and `done` if it has.
+    #[serde(skip_serializing_if = "Effect::is_none")]
+    #[schema(value_type = Option<String>)]
+    effect: Effect,
     #[serde(skip)]
     approval: Option<Box<PendingApproval>>,
 }
@@ -30,6 +34,7 @@ impl Problem {
             title: status.canonical_reason().unwrap_or("Error"),
             status: status.as_u16(),
             detail: detail.into(),
+            effect: Effect::None,
             approval: None,
         }
     }
@@ -72,7 +77,8 @@ impl From<ToolError> for Problem {
             ErrorKind::Timeout => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self { approval: error.approval, ..Self::new(status, error.message) }
+        let detail = error.explanation();
+        Self { approval: error.approval, effect: error.effect, ..Self::new(status, detail) }
     }
 }
 

@@ -66,7 +66,8 @@ pub(super) fn decode(mut message: Value) -> Result<ClientJsonRpcMessage, Refusal
     tidy(&mut message)?;
     let id = request_id(&message);
     let invalid_params = || refusal(ErrorCode::INVALID_PARAMS, "Invalid params", id.clone());
-    match serde_json::from_value(message) {
+    // From a `Value`, an untagged enum cannot take an integer of more than 64 bits.
+    match serde_json::from_str(&message.to_string()) {
         Ok(ClientJsonRpcMessage::Notification(_)) | Err(_) if id.is_some() => Err(invalid_params()),
         Ok(ClientJsonRpcMessage::Request(request))
             if let ClientRequest::CustomRequest(custom) = &request.request
