@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
 use toolyard_tools::{JsonObject, PendingApproval, ToolError};
 use utoipa::ToSchema;
 
@@ -63,7 +63,10 @@ pub(crate) struct Passage {
     pub(crate) section: Option<String>,
     pub(crate) page: Option<u32>,
     pub(crate) text: String,
-    pub(crate) score: f64,
+    // An `f64` cannot be read back under `flatten` while numbers keep their text.
+    #[schema(value_type = f64)]
+    #[schemars(with = "f64")]
+    pub(crate) score: Number,
     /// Whatever else the tool said of it.
     #[serde(flatten)]
     #[schema(ignore, value_type = Object)]
