@@ -2,6 +2,7 @@
 
 // A failed unwrap is how a test fails, in its helpers too.
 #![allow(clippy::unwrap_used)]
+#![allow(clippy::disallowed_methods, reason = "tests make HTTP clients of their own")]
 
 mod access;
 mod chat;
@@ -14,6 +15,7 @@ mod harness;
 mod ingest;
 mod knowledge;
 mod lifecycle;
+mod limits;
 mod mcp;
 mod page;
 mod planner;

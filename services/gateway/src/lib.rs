@@ -16,7 +16,6 @@ mod discovery;
 mod federation;
 mod keys;
 mod openapi;
-mod outbound;
 mod paging;
 mod policy;
 mod registry;
@@ -30,6 +29,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
+use toolyard_base::outbound;
 use toolyard_proto::current::{
     key_service_server::KeyServiceServer, knowledge_service_server::KnowledgeServiceServer,
 };

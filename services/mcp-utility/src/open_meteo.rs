@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, de::DeserializeOwned};
+use toolyard_base::outbound::{self, Redirects};
 use toolyard_runtime::telemetry;
 use toolyard_tools::{ErrorKind, ToolError};
 use url::Url;
@@ -53,7 +54,7 @@ pub(crate) struct Daily {
 impl OpenMeteo {
     pub(crate) fn new(forecast_base: Url, geocoding_base: Url) -> reqwest::Result<Self> {
         Ok(Self {
-            client: reqwest::Client::builder().timeout(TIMEOUT).build()?,
+            client: outbound::builder(Redirects::Anywhere).timeout(TIMEOUT).build()?,
             forecast: endpoint(forecast_base, "forecast"),
             search: endpoint(geocoding_base, "search"),
         })

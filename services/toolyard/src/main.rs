@@ -1,5 +1,7 @@
 //! The Toolyard command line.
 
+#![allow(clippy::disallowed_methods, reason = "a user's own client needs no guard")]
+
 mod access;
 mod admin;
 mod chat;

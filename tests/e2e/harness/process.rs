@@ -34,12 +34,15 @@ pub(crate) struct Finished {
 
 impl Launch {
     pub(super) fn new(
+        wrapper: &[String],
         program: &str,
         args: &[&str],
         folder: &Path,
         settings: &[(String, String)],
     ) -> Self {
-        let mut command = Command::new(Self::path_of(program));
+        let mut words = wrapper.iter().map(PathBuf::from).chain([Self::path_of(program)]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.args(args).current_dir(folder).env_clear().envs(settings.iter().cloned());
         command.kill_on_drop(true);
         Self(command)

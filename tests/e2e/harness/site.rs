@@ -20,6 +20,8 @@ pub(crate) struct Site {
     folder: TempDir,
     offset: u16,
     settings: Vec<(String, String)>,
+    /// The command that each program is run through, if any.
+    wrapper: Vec<String>,
     _ports_lock: File,
 }
 
@@ -38,6 +40,7 @@ impl Site {
             folder: TempDir::new().unwrap(),
             offset,
             settings: Vec::new(),
+            wrapper: Vec::new(),
             _ports_lock: lock,
         };
         let nowhere = serve_mock(axum::Router::new());
@@ -55,6 +58,22 @@ impl Site {
     /// Sets an environment variable for every program of this site.
     pub(crate) fn with(mut self, name: &str, value: impl ToString) -> Self {
         self.settings.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Lets each program allocate 1 GiB, past which it aborts.
+    pub(crate) fn capped(self) -> Self {
+        // The limit counts what is reserved, and mimalloc would reserve a gigabyte at once.
+        self.with("MIMALLOC_ARENA_RESERVE", "32MiB").through(&[
+            "/bin/sh",
+            "-c",
+            r#"ulimit -c 0 && ulimit -d 1048576 && exec "$0" "$@""#,
+        ])
+    }
+
+    /// Runs each program by `command`, which must replace itself with its further arguments.
+    pub(crate) fn through(mut self, command: &[&str]) -> Self {
+        self.wrapper.extend(command.iter().map(ToString::to_string));
         self
     }
 
@@ -86,7 +105,7 @@ impl Site {
 
     /// One of the built programs, with no environment but this site's.
     pub(crate) fn program(&self, name: &str, args: &[&str]) -> Launch {
-        Launch::new(name, args, self.path(), &self.settings)
+        Launch::new(&self.wrapper, name, args, self.path(), &self.settings)
     }
 
     pub(crate) fn toolyard(&self, args: &[&str]) -> Launch {

@@ -21,6 +21,7 @@ use genai::{
     resolver::{AuthData, Endpoint},
 };
 use secrecy::ExposeSecret;
+use toolyard_base::outbound::{self, Redirects};
 use toolyard_runtime::Host;
 use toolyard_tools::ToolError;
 use tracing::{Dispatch, Instrument, instrument::WithSubscriber};
@@ -53,10 +54,7 @@ struct Completion {
 impl LanguageModel {
     pub(crate) fn new(host: &Host, config: LlmConfig, result_limit: usize) -> anyhow::Result<Self> {
         // A redirect to another host would take the key's header with it.
-        let http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .build()?;
+        let http = outbound::builder(Redirects::Never).connect_timeout(CONNECT_TIMEOUT).build()?;
         let client = Client::builder().with_reqwest(http).build()?;
         let observer = Observer::new(host, &config);
         Ok(Self { options: options(&config), config, result_limit, client, observer })

@@ -17,20 +17,17 @@ mod metrics;
 mod secret;
 mod server;
 mod service;
-mod settings;
 mod status;
 pub mod telemetry;
 
-pub use access::{Audience, Identity, KeyCheck, TOOL_REQUEST_HEADER, mint_token};
+pub use access::{Audience, Identity, KeyCheck, mint_token};
 pub use cli::{CommonArgs, ServeArgs, main, run_program, serve, termination};
 pub use config::Limits;
-pub use health::{Check, HealthCheck};
 pub use mcp_client::McpToolset;
 pub use metrics::ModelMetrics;
 pub use server::{Listeners, Server, Started};
 pub use service::{App, Host, Service};
-pub use settings::{Settings, SettingsError};
-pub use status::{ServiceStatus, StackStatus};
-
-/// The version that every service reports.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub use status::StackStatus;
+pub use toolyard_base::{
+    Check, HealthCheck, ServiceStatus, Settings, SettingsError, TOOL_REQUEST_HEADER, VERSION,
+};

@@ -1,14 +1,10 @@
-use std::{
-    fs,
-    io::{Read, Write},
-    path::Path,
-};
+use std::{fs, io::Write, path::Path};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use secrecy::SecretString;
+pub(crate) use toolyard_base::read_secret as read;
 
-const LARGEST_FILE: usize = 64 << 10;
 /// Where `TOOLYARD_SECRET` is kept in the data folder, if it is not set.
 pub(crate) const FILE: &str = "secret";
 
@@ -23,15 +19,6 @@ pub(crate) fn load_or_generate(path: &Path) -> anyhow::Result<SecretString> {
             path.display()
         )
     })
-}
-
-/// Reads a file that holds one secret, without the space around it.
-pub(crate) fn read(path: &Path) -> anyhow::Result<SecretString> {
-    let mut text = String::new();
-    fs::File::open(path)?.take(LARGEST_FILE as u64 + 1).read_to_string(&mut text)?;
-    ensure!(text.len() <= LARGEST_FILE, "the file is over {} KiB", LARGEST_FILE >> 10);
-    ensure!(!text.trim().is_empty(), "the file is empty");
-    Ok(text.trim().into())
 }
 
 fn generate(path: &Path) -> std::io::Result<()> {

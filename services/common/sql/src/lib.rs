@@ -11,7 +11,7 @@ use async_trait::async_trait;
 pub use open::{OpenError, open_sqlite};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::AnyPool;
-use toolyard_runtime::{Check, HealthCheck, Settings};
+use toolyard_base::{Check, HealthCheck, Settings};
 use toolyard_tools::ToolError;
 
 /// Where a deployment keeps its SQL stores: PostgreSQL if `DATABASE_URL` is set, else SQLite files.

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
+use toolyard_base::outbound::{self, Redirects};
 
 use super::EmbedError;
 
@@ -109,8 +110,9 @@ impl ModelFile {
         let mut partial = std::fs::create_dir_all(folder)
             .and_then(|()| tempfile::NamedTempFile::new_in(folder))
             .with_context(|| format!("cannot write to {}", folder.display()))?;
-        let client =
-            reqwest::Client::builder().connect_timeout(STALL_TIMEOUT).read_timeout(STALL_TIMEOUT);
+        let client = outbound::builder(Redirects::Anywhere)
+            .connect_timeout(STALL_TIMEOUT)
+            .read_timeout(STALL_TIMEOUT);
         let response = client.build()?.get(url).send().await;
         let mut response =
             response.and_then(|r| r.error_for_status()).map_err(reqwest::Error::without_url)?;

@@ -8,6 +8,7 @@ use reqwest::StatusCode;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
+use toolyard_base::outbound::{self, Redirects};
 
 use super::EmbedError;
 use super::window::readable;
@@ -81,15 +82,16 @@ impl Remote {
 
     async fn request(&self, texts: &[String]) -> anyhow::Result<Vec<Vec<f32>>> {
         let input: Vec<_> = texts.iter().map(|text| readable(text)).collect();
-        let client = self.client.get_or_try_init(|| async { reqwest::Client::builder().build() });
+        let client = self
+            .client
+            .get_or_try_init(|| async { outbound::builder(Redirects::Anywhere).build() });
         let body = serde_json::json!({ "model": self.endpoint.model, "input": input });
         let mut request = client.await?.post(&self.url).timeout(TIMEOUT).json(&body);
         if let Some(key) = &self.endpoint.api_key {
             request = request.bearer_auth(key.expose_secret());
         }
-        let mut response = toolyard_runtime::telemetry::send(request)
-            .await
-            .map_err(reqwest::Error::without_url)?;
+        let mut response =
+            toolyard_base::telemetry::send(request).await.map_err(reqwest::Error::without_url)?;
         let mut body = Vec::new();
         while let Some(piece) = response.chunk().await? {
             body.extend(piece);

@@ -1,6 +1,6 @@
 //! The embedder's settings, which every service that embeds reads the same way.
 
-use toolyard_runtime::Settings;
+use toolyard_base::Settings;
 
 use super::{Embedder, Endpoint, ModelSource};
 

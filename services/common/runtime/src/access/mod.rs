@@ -20,11 +20,7 @@ pub(crate) use self::{
     rules::Rules,
     tokens::Tokens,
 };
-use crate::Settings;
-
-/// Marks the requests that the gateway sends on a tool's behalf. Only the tool doors take them, so
-/// that no tool can chat, approve a call or change the gateway.
-pub const TOOL_REQUEST_HEADER: &str = "toolyard-tool-request";
+use crate::{Settings, TOOL_REQUEST_HEADER};
 
 #[derive(Clone)]
 pub(crate) struct AccessConfig {

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
+use toolyard_base::outbound::{self, Redirects};
 use toolyard_tools::{Caller, ToolError};
 use url::Url;
 
@@ -75,7 +76,7 @@ impl OidcConfig {
 
 impl Oidc {
     pub(super) fn new(config: OidcConfig) -> reqwest::Result<Self> {
-        let client = reqwest::Client::builder().timeout(FETCH_TIMEOUT).build()?;
+        let client = outbound::builder(Redirects::Anywhere).timeout(FETCH_TIMEOUT).build()?;
         Ok(Self { config, client, keys: Mutex::default(), last_fetch: Default::default() })
     }
 

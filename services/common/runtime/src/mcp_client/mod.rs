@@ -10,7 +10,7 @@ mod upkeep;
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use reqwest::{header::HeaderMap, redirect::Policy};
+use reqwest::header::HeaderMap;
 use rmcp::{
     RoleClient,
     transport::{
@@ -20,6 +20,7 @@ use rmcp::{
 };
 use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
+use toolyard_base::outbound::{self, Redirects};
 use toolyard_tools::{
     CallContext, Changes, ErrorKind, JsonObject, ToolError, ToolList, ToolOutput, Toolset,
     unknown_tool,
@@ -32,7 +33,6 @@ use crate::{Check, HealthCheck};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 const MOST_OPEN_REQUESTS: usize = 256;
-const MOST_REDIRECTS: usize = 3;
 
 /// Keeps one connection open, and reconnects and lists again after the server restarts.
 ///
@@ -65,10 +65,8 @@ impl McpToolset {
     /// A server that speaks Streamable HTTP.
     pub fn over_http(name: impl Into<String>, url: &Url) -> reqwest::Result<Self> {
         // rmcp's own client opens a socket for every request.
-        let client = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(same_origin_redirects(url))
-            .build()?;
+        let client =
+            outbound::builder(Redirects::WithinOrigin).connect_timeout(CONNECT_TIMEOUT).build()?;
         Ok(Self::over_http_client(name, url, client, &HeaderMap::new()))
     }
 
@@ -163,15 +161,4 @@ impl HealthCheck for McpToolset {
             Err(error) => Check::degraded(self.upkeep.name(), error.message),
         }]
     }
-}
-
-/// Python servers redirect `/mcp` to `/mcp/`. Another origin must not see the session or headers.
-fn same_origin_redirects(url: &Url) -> Policy {
-    let origin = url.origin();
-    Policy::custom(move |attempt| {
-        let keeps_body = matches!(attempt.status().as_u16(), 307 | 308);
-        let is_near =
-            attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
-        if keeps_body && is_near { attempt.follow() } else { attempt.stop() }
-    })
 }

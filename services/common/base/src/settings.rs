@@ -2,11 +2,14 @@ use std::{
     any::Any,
     collections::{BTreeMap, HashMap},
     fmt::{self, Display},
-    path::PathBuf,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
     str::FromStr,
     time::Duration,
 };
 
+use anyhow::ensure;
 use bytesize::ByteSize;
 use parking_lot::Mutex;
 use secrecy::SecretString;
@@ -14,6 +17,7 @@ use url::Url;
 
 /// Far enough for any timeout, and near enough that adding it to a clock cannot overflow.
 const LONGEST_DURATION: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+const LARGEST_SECRET: usize = 64 << 10;
 
 /// Named values to configure services from. An empty value counts as unset.
 ///
@@ -53,7 +57,7 @@ impl Settings {
         self.text(name).map(SecretString::from).or_else(|| {
             let name = format!("{name}_FILE");
             // The path is not quoted, in case the secret itself was put there by mistake.
-            let secret = crate::secret::read(self.text(&name)?.as_ref());
+            let secret = read_secret(self.text(&name)?.as_ref());
             secret.map_err(|error| self.reject(&name, format!("cannot be read: {error}"))).ok()
         })
     }
@@ -171,6 +175,16 @@ impl Display for SettingsError {
         formatter.write_str("bad settings:")?;
         self.0.iter().try_for_each(|(name, problem)| write!(formatter, "\n  {name}: {problem}"))
     }
+}
+
+/// Reads a file that holds one secret, without the space around it.
+#[doc(hidden)]
+pub fn read_secret(path: &Path) -> anyhow::Result<SecretString> {
+    let mut text = String::new();
+    File::open(path)?.take(LARGEST_SECRET as u64 + 1).read_to_string(&mut text)?;
+    ensure!(text.len() <= LARGEST_SECRET, "the file is over {} KiB", LARGEST_SECRET >> 10);
+    ensure!(!text.trim().is_empty(), "the file is empty");
+    Ok(text.trim().into())
 }
 
 #[cfg(test)]
