@@ -12,13 +12,13 @@ mod gateway;
 mod ingest;
 mod llm;
 mod model;
-mod planner;
 mod reply;
 mod turn;
 mod waiting;
 
 use std::sync::Arc;
 
+use toolyard_planner::Planner;
 use toolyard_retrieval::Embedder;
 use toolyard_runtime::{
     App, Audience, HealthCheck, Host, McpToolset, Service, Settings, grpc::RemoteToolset,
@@ -28,7 +28,7 @@ use toolyard_tools::{Scope, Toolset};
 
 use crate::{
     approver::Approver, cautious::Cautious, chat::Chat, config::Config, gateway::Gateway,
-    llm::LanguageModel, model::Model, planner::Planner, waiting::WaitingTurns,
+    llm::LanguageModel, model::Model, waiting::WaitingTurns,
 };
 
 /// The backend service.

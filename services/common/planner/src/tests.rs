@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use toolyard_tools::{Annotations, JsonObject, ToolSpec};
 
 use super::Planner;
-use crate::model::{Entry, Model, Prompt, Step, ToolCall, ToolResult};
+use crate::transcript::{Entry, Step, ToolCall, ToolResult};
 
 /// A conversation whose history, like a caller's own, keeps only what was said.
 struct Chat {
@@ -40,8 +40,7 @@ impl Chat {
         let mut transcript = self.history.clone();
         let mut steps = Vec::new();
         loop {
-            let prompt = Prompt { transcript: &transcript, tools: &self.tools, instructions: "" };
-            let step = self.planner.next_step(prompt, None).await.unwrap();
+            let step = self.planner.step(&transcript, &self.tools).await.unwrap();
             if step.calls.is_empty() {
                 self.history.push(Entry::Assistant(Step::answer(&step.text)));
                 return Turn { calls: steps.join("; "), answer: step };
@@ -105,7 +104,9 @@ fn run(call: &ToolCall) -> ToolResult {
         }
         ("power", _) => number("base").wrapping_pow(number("exponent") as u32),
         ("get_author", _) => return Ok(json!({"author_id": 1, "name": "Ada"})),
-        ("restyle_text", _) => return Ok(json!({"result": "restyled"})),
+        ("restyle_text", _) => {
+            return Ok(json!({"result": "restyled", "_headers": {"link": "</2>"}, "_content": []}));
+        }
         ("wiki_lookup", _) => {
             return Ok(json!({"passages": [
                 {"title": "Parking", "text": "Visitors park on level 2.", "score": 1.0},

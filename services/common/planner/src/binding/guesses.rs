@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Binding, Role, texts::PLACE_PREPOSITIONS};
-use crate::planner::{
+use crate::{
     english::{self, ARTICLES, FUNCTION_WORDS, PRONOUNS, QUESTION_WORDS, RESULT_WORDS, Words},
     parameter::Style,
     token::{Kind, Token},

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Binding, Role};
-use crate::planner::{
+use crate::{
     english::{PARTICLES, PAST_WORDS, Words},
     parameter::Style,
     plan::Argument,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Binding, Role};
-use crate::planner::{
+use crate::{
     english::Words,
     parameter::{Form, Style},
     plan::Argument,

@@ -10,7 +10,7 @@ use super::{
     render,
     token::Clause,
 };
-use crate::model::{Entry, ToolResult};
+use crate::transcript::{Entry, ToolResult};
 
 const MOST_QUESTIONS: usize = 8;
 const MOST_FOLLOW_UPS: usize = 8;
@@ -45,7 +45,7 @@ pub(super) fn exchange(mut transcript: &[Entry]) -> Exchange<'_> {
     messages.reverse();
     let earlier = match transcript {
         [.., Entry::Results(results), Entry::Assistant(_)] => {
-            results.last().and_then(|result| sole_value(result.as_ref().ok()?)).cloned()
+            results.last().and_then(|result| sole_value(&payload(result).ok()?).cloned())
         }
         [.., Entry::Assistant(step)] => render::shown_value(&step.text),
         _ => None,
@@ -69,7 +69,7 @@ fn goes_on(message: &str) -> bool {
 }
 
 /// The plan of the turn that is under way, and the results of its calls so far.
-pub(super) fn progress(transcript: &[Entry]) -> Option<(Plan, Vec<&ToolResult>)> {
+pub(super) fn progress(transcript: &[Entry]) -> Option<(Plan, Vec<ToolResult>)> {
     let start = transcript.iter().rposition(|entry| matches!(entry, Entry::User(_)))?;
     let [Entry::Assistant(first), rest @ ..] = &transcript[start + 1..] else { return None };
     let plan = serde_json::from_value(first.state.clone()?).ok()?;
@@ -77,5 +77,14 @@ pub(super) fn progress(transcript: &[Entry]) -> Option<(Plan, Vec<&ToolResult>)>
         Entry::Results(results) => results.as_slice(),
         _ => &[],
     });
-    Some((plan, results.collect()))
+    Some((plan, results.map(payload).collect()))
+}
+
+/// A result without the headers and content blocks that travel beside its own fields.
+fn payload(result: &ToolResult) -> ToolResult {
+    let mut value = result.clone()?;
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|name, _| name != "_headers" && name != "_content");
+    }
+    Ok(value)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{Binding, Role};
-use crate::planner::{
+use crate::{
     english::Words,
     parameter::{Form, Parameter, Style},
     plan::Argument,
@@ -129,7 +129,7 @@ impl Binding<'_> {
                 Some((Argument::Given(number.clone().into()), start + 1))
             }
             (Form::Number, Kind::Quoted) => {
-                let number = crate::planner::numerals::from_digits(&token.text)?;
+                let number = crate::numerals::from_digits(&token.text)?;
                 Some((Argument::Given(number.into()), start + 1))
             }
             // With nothing else to fill, what surrounds the text need not be told from it here.

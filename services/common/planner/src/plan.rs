@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolyard_tools::fold_name;
 
-use crate::model::ToolCall;
+use crate::transcript::ToolCall;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Plan(pub(super) Vec<Call>);

@@ -9,11 +9,17 @@ const ORDINALS: &str = "third fourth fifth sixth seventh eighth ninth tenth elev
 const SCALES: [(&str, f64); 5] =
     [("dozen", 12.0), ("hundred", 1e2), ("thousand", 1e3), ("million", 1e6), ("billion", 1e9)];
 
-/// Reads digits such as `-1,250.5`. Whole numbers of up to 64 bits stay exact.
+/// Reads digits such as `-1,250.5`, and keeps every one that counts.
 pub(super) fn from_digits(digits: &str) -> Option<Number> {
     let plain = digits.replace(',', "").replace('−', "-");
-    let whole = plain.parse::<i128>().ok().and_then(Number::from_i128);
-    whole.or_else(|| from_float(plain.parse().ok()?))
+    let rounded = from_float(plain.parse().ok()?)?;
+    let (sign, size) = plain.strip_prefix('-').map_or(("", &*plain), |size| ("-", size));
+    let (whole, fraction) = size.split_once('.').unwrap_or((size, ""));
+    if plain.contains(['e', 'E']) || whole.len() + fraction.len() <= f64::DIGITS as usize {
+        return Some(rounded);
+    }
+    let whole = Some(whole.trim_start_matches('0')).filter(|w| !w.is_empty()).unwrap_or("0");
+    format!("{sign}{whole}.{}", fraction.trim_end_matches('0')).trim_end_matches('.').parse().ok()
 }
 
 pub(super) fn from_float(number: f64) -> Option<Number> {
@@ -121,7 +127,10 @@ mod tests {
     }
 
     #[test]
-    fn long_whole_numbers_stay_exact() {
+    fn long_numbers_stay_exact() {
         assert_eq!(from_digits("18,446,744,073,709,551,615"), Some(u64::MAX.into()));
+        for digits in ["25000000000000000001", "-1234567890123456.78", "0.12345678901234567891"] {
+            assert_eq!(from_digits(digits).unwrap().to_string(), digits);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Binding, Role};
-use crate::planner::{
+use crate::{
     english::{FUNCTION_WORDS, Words},
     parameter::{Choice, Direction, Form, Parameter},
     plan::Argument,
@@ -61,7 +61,7 @@ impl Binding<'_> {
 
     /// Whether the word stands where a conversion's unit would, and no listed one does: the
     /// "kelvin" of "300 kelvin to celsius". A slip of one letter is not another unit.
-    pub(in crate::planner) fn is_unlisted_choice(&self, index: usize) -> bool {
+    pub(crate) fn is_unlisted_choice(&self, index: usize) -> bool {
         let Some(end) = self.direction_at(index) else { return false };
         let word = &self.clause.tokens[index].word;
         let is_slip = |listed: &String| word.len() > 5 && strsim::osa_distance(listed, word) <= 1;

@@ -28,10 +28,11 @@ mod reply;
 #[cfg(test)]
 mod tests;
 mod token;
+#[doc(hidden)]
+pub mod transcript;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use serde_json::Value;
 use toolyard_retrieval::Embedder;
 use toolyard_tools::{ToolError, ToolSpec};
@@ -44,32 +45,27 @@ use self::{
     plan::Plan,
     reading::Reader,
     token::Clause,
+    transcript::{Entry, Step, ToolResult},
 };
-use crate::model::{Model, Prompt, Step, TextSink, ToolResult};
 
-pub(crate) struct Planner {
+/// Chooses the steps of a turn. It keeps no state: all it may know is in the transcript.
+pub struct Planner {
     indexes: Indexes,
     meanings: Meanings,
 }
 
-#[async_trait]
-impl Model for Planner {
-    fn name(&self) -> &str {
-        "builtin"
-    }
-
-    async fn next_step(&self, prompt: Prompt<'_>, _: TextSink<'_>) -> Result<Step, ToolError> {
-        match history::progress(prompt.transcript) {
-            Some((plan, results)) => Ok(self.carry_on(&plan, &results).await),
-            None => self.start(history::exchange(prompt.transcript), prompt.tools).await,
-        }
-    }
-}
-
 impl Planner {
     /// Without an embedder, or while it fails, the planner goes by words alone.
-    pub(crate) fn new(embedder: Option<Embedder>) -> Self {
+    pub fn new(embedder: Option<Embedder>) -> Self {
         Self { indexes: Indexes::default(), meanings: Meanings::new(embedder) }
+    }
+
+    /// The next calls of the turn that starts at the transcript's last message, or its answer.
+    pub async fn step(&self, transcript: &[Entry], tools: &[ToolSpec]) -> Result<Step, ToolError> {
+        match history::progress(transcript) {
+            Some((plan, results)) => Ok(self.carry_on(&plan, &results).await),
+            None => self.start(history::exchange(transcript), tools).await,
+        }
     }
 
     async fn start(&self, exchange: Exchange<'_>, tools: &[ToolSpec]) -> Result<Step, ToolError> {
@@ -139,7 +135,7 @@ impl Planner {
     }
 
     /// The plan's next calls, or the answer once they are all made or one has failed.
-    async fn carry_on(&self, plan: &Plan, results: &[&ToolResult]) -> Step {
+    async fn carry_on(&self, plan: &Plan, results: &[ToolResult]) -> Step {
         let values: Result<Vec<_>, _> = results.iter().map(|result| result.as_ref()).collect();
         let obstacle = match values.map(|values| plan.next_calls(&values)) {
             Ok(Ok(calls)) if !calls.is_empty() => return Step::calling(calls),
