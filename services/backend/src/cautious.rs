@@ -1,12 +1,14 @@
-//! With `MCP_SERVER_URL` no gateway stands before the tools, so the backend keeps scopes and the
-//! chat rule itself.
+//! With `MCP_SERVER_URL` no gateway stands before the tools, so the backend admits calls itself, by
+//! the gateway's own rule. There are no policies, and a held call waits with its turn.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolyard_tools::{
     CallContext, Changes, ErrorKind, JsonObject, Origin, PendingApproval, Scope, ToolError,
-    ToolList, ToolOutput, ToolSpec, Toolset, unknown_tool,
+    ToolList, ToolOutput, ToolSpec, Toolset,
+    admission::{Admission, Subject, admit},
+    check_arguments, unknown_tool,
 };
 use uuid::Uuid;
 
@@ -15,8 +17,9 @@ pub(crate) struct Cautious(pub(crate) Arc<dyn Toolset>);
 #[async_trait]
 impl Toolset for Cautious {
     async fn list(&self, context: &CallContext) -> Result<ToolList, ToolError> {
-        let tools = self.0.list(context).await?;
-        Ok(tools.iter().filter(|spec| permit(spec, context).is_ok()).cloned().collect())
+        let (tools, caller) = (self.0.list(context).await?, context.caller.as_deref());
+        let is_shown = |spec: &&ToolSpec| !is_limited(context) && subject(spec).is_open_to(caller);
+        Ok(tools.iter().filter(is_shown).cloned().collect())
     }
 
     async fn call(
@@ -25,24 +28,26 @@ impl Toolset for Cautious {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        let tools = self.0.list(context).await?;
-        let Some(spec) = tools.iter().find(|spec| spec.name == name) else {
-            // The server may know other spellings, but what they stand for cannot be judged.
-            let may_call_all =
-                context.caller.as_ref().is_none_or(|it| it.has(Scope::Write) && !it.is_limited());
-            if may_call_all && context.origin == Origin::Direct {
-                return self.0.call(name, arguments, context).await;
-            }
-            let shown = self.list(context).await?;
-            return Err(unknown_tool(name, shown.iter().map(|spec| spec.name.as_str())));
-        };
-        permit(spec, context)?;
-        let hints = spec.annotations;
-        if context.origin == Origin::Chat && !hints.read_only && hints.destructive {
-            let (id, name) = (Uuid::now_v7().to_string(), name.to_owned());
-            return Err(ToolError::needs_approval(PendingApproval { id, name, arguments }));
+        if is_limited(context) {
+            let message = "A key that is limited to agents or tools needs the gateway, but \
+                           MCP_SERVER_URL is set.";
+            return Err(ToolError::new(ErrorKind::Denied, message));
         }
-        self.0.call(name, arguments, context).await
+        let tools = self.0.list(context).await?;
+        let may_write = context.caller.as_ref().is_none_or(|caller| caller.has(Scope::Write));
+        match tools.iter().find(|spec| spec.name == name) {
+            Some(spec) if admit(subject(spec), context)? == Admission::Hold => {
+                check_arguments(spec, &arguments)?;
+                let (id, name) = (Uuid::now_v7().to_string(), name.to_owned());
+                Err(ToolError::needs_approval(PendingApproval { id, name, arguments }))
+            }
+            // The server may know other spellings, but what they stand for cannot be judged.
+            None if !may_write || context.origin == Origin::Chat => {
+                let shown = self.list(context).await?;
+                Err(unknown_tool(name, shown.iter().map(|spec| spec.name.as_str())))
+            }
+            _ => self.0.call(name, arguments, context).await,
+        }
     }
 
     fn changes(&self) -> Option<Changes> {
@@ -50,11 +55,10 @@ impl Toolset for Cautious {
     }
 }
 
-fn permit(spec: &ToolSpec, context: &CallContext) -> Result<(), ToolError> {
-    let Some(caller) = &context.caller else { return Ok(()) };
-    if caller.is_limited() {
-        let message = "A key that is limited to agents or tools needs the gateway, but MCP_SERVER_URL is set.";
-        return Err(ToolError::new(ErrorKind::Denied, message));
-    }
-    caller.require(if spec.annotations.read_only { Scope::Read } else { Scope::Write })
+fn subject(spec: &ToolSpec) -> Subject<'_> {
+    Subject { spec, may_harm: spec.annotations.destructive, rule: None }
+}
+
+fn is_limited(context: &CallContext) -> bool {
+    context.caller.as_ref().is_some_and(|caller| caller.is_limited())
 }

@@ -12,7 +12,7 @@ use toolyard_proto::current::{
 };
 use toolyard_runtime::{
     Identity,
-    grpc::{Channel, decode_ingest_failure, request, status_error},
+    grpc::{Channel, document_error, request, status_error},
 };
 use toolyard_tools::{ErrorKind, ToolError};
 use utoipa::ToSchema;
@@ -136,8 +136,8 @@ impl From<ingest_response::Event> for IngestEvent {
                 chunks_done: progress.chunks_done,
                 chunks_total: progress.chunks_total,
             }),
-            ingest_response::Event::Status(mut status) => {
-                let error = status.failure.take().map(decode_ingest_failure);
+            ingest_response::Event::Status(status) => {
+                let error = document_error(&status);
                 Self::Finished(DocumentStatus {
                     status: match status.outcome() {
                         IngestOutcome::Created => "created",
@@ -166,5 +166,5 @@ async fn within_silence<T>(
 }
 
 fn sentence<S: serde::Serializer>(error: &Option<ToolError>, to: S) -> Result<S::Ok, S::Error> {
-    error.as_ref().map(|error| &error.message).serialize(to)
+    error.as_ref().map(ToolError::explanation).serialize(to)
 }

@@ -1,17 +1,20 @@
-//! The one toolset behind every door. A call is judged, recorded, and then held or run.
+//! Admits everything that the gateway does for a caller: it is judged, recorded, and then refused,
+//! held or let through. This is also the one toolset behind every door.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolyard_tools::{
-    CallContext, Changes, JsonObject, Origin, ToolError, ToolList, ToolOutput, Toolset,
+    CallContext, Changes, Effect, JsonObject, Origin, ToolError, ToolList, ToolOutput, Toolset,
+    admission::Admission,
 };
 
 use crate::{
-    approvals::{Approvals, Held},
+    approvals::{Approval, Approvals, Form, Held},
     audit::{Audit, Entry},
     catalogue::{Catalogue, Target},
     keys::Keys,
+    shares::{Share, Shares},
 };
 
 pub(crate) struct Checkpoint {
@@ -19,27 +22,102 @@ pub(crate) struct Checkpoint {
     pub(crate) keys: Keys,
     pub(crate) approvals: Approvals,
     pub(crate) audit: Audit,
+    pub(crate) shares: Shares,
+}
+
+/// What someone asks to have done.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    /// The tool that it is judged as, in any spelling.
+    pub(crate) tool: &'a str,
+    pub(crate) form: Form,
+    /// Set if it was held, and a person has approved it.
+    pub(crate) approval: Option<&'a Approval>,
+}
+
+/// Leave to go ahead, once. A write is in the audit trail already, with an unknown outcome.
+pub(crate) struct Pass {
+    target: Target,
+    pub(crate) entry: Entry,
+    _share: Share,
 }
 
 impl Checkpoint {
-    /// Runs a call that has passed, or that has been approved.
-    pub(crate) async fn run(
-        target: &Target,
+    /// Unless the request passes, `entry` records why. `arguments` is awaited only to hold it.
+    pub(crate) async fn admit(
+        &self,
+        request: Request<'_>,
         mut entry: Entry,
-        arguments: JsonObject,
+        arguments: impl Future<Output = Result<JsonObject, ToolError>> + Send,
         context: &CallContext,
-    ) -> Result<ToolOutput, ToolError> {
-        if target.writes {
-            entry = entry.before_write().await?;
+    ) -> Result<Pass, ToolError> {
+        if let Some(approval) = request.approval {
+            entry = entry.of_approval(&approval.id);
         }
-        entry.end(target.call(arguments, context).await)
+        let deciding = async {
+            let target = self.judge(request, context).await?;
+            match request.approval {
+                Some(approval) => approval.held.require_same(&target)?,
+                None if target.admission == Admission::Hold => {
+                    return Err(self.hold(request.form, &target, arguments.await?, context).await);
+                }
+                None => {}
+            }
+            Ok((self.shares.take(target.source())?, target))
+        };
+        match deciding.await {
+            Ok((_share, target)) => {
+                let entry = if target.writes { entry.before_write().await? } else { entry };
+                Ok(Pass { target, entry, _share })
+            }
+            Err(refusal) => entry.end(Err(refusal.with_effect(Effect::None))),
+        }
     }
 
-    async fn judge(&self, name: &str, context: &CallContext) -> Result<Target, ToolError> {
-        if context.origin == Origin::Chat {
+    /// What [`admit`](Self::admit) would decide now. It records nothing, and gives no leave.
+    pub(crate) async fn judge(
+        &self,
+        request: Request<'_>,
+        context: &CallContext,
+    ) -> Result<Target, ToolError> {
+        // The door has checked the key, but a turn, an upload or an approval may come long after.
+        if context.origin == Origin::Chat
+            || request.form == Form::Upload
+            || request.approval.is_some()
+        {
             self.keys.require_active(context.caller.as_deref()).await?;
         }
-        self.catalogue.resolve(name, context).await
+        self.catalogue.resolve(request.tool, context).await
+    }
+
+    pub(crate) async fn run(
+        &self,
+        tool: &str,
+        arguments: JsonObject,
+        approval: Option<&Approval>,
+        context: &CallContext,
+    ) -> Result<ToolOutput, ToolError> {
+        let name = self.catalogue.real_name(tool).unwrap_or_else(|| tool.to_owned());
+        let entry = self.audit.begin_call(&name, &arguments, context);
+        let request = Request { tool, form: Form::Call, approval };
+        let pass = self.admit(request, entry, async { Ok(arguments.clone()) }, context).await?;
+        pass.entry.end(pass.target.call(arguments, context).await)
+    }
+
+    /// Returns the error that tells the caller so. Nobody is asked to approve what cannot run.
+    async fn hold(
+        &self,
+        form: Form,
+        target: &Target,
+        arguments: JsonObject,
+        context: &CallContext,
+    ) -> ToolError {
+        if form == Form::Call
+            && let Err(error) = target.check(arguments.clone(), context).await
+        {
+            return error;
+        }
+        self.approvals.hold(Held::new(form, target, context), arguments).await
     }
 }
 
@@ -55,19 +133,7 @@ impl Toolset for Checkpoint {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        let target = match self.judge(name, context).await {
-            Ok(target) => target,
-            Err(refusal) => {
-                let name = self.catalogue.real_name(name).unwrap_or_else(|| name.to_owned());
-                return self.audit.begin_call(&name, &arguments, context).end(Err(refusal));
-            }
-        };
-        let entry = self.audit.begin_call(&target.name, &arguments, context);
-        if target.needs_approval {
-            let held = Held::new(&target.name, context);
-            return entry.end(Err(self.approvals.hold(held, arguments).await));
-        }
-        Self::run(&target, entry, arguments, context).await
+        self.run(name, arguments, None, context).await
     }
 
     fn changes(&self) -> Option<Changes> {

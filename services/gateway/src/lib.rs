@@ -7,19 +7,18 @@
 mod admin;
 mod approvals;
 mod audit;
-mod builtin;
 mod catalogue;
 mod checkpoint;
 mod config_file;
+mod decider;
 mod definitions;
 mod discovery;
-mod federation;
 mod keys;
-mod openapi;
 mod paging;
 mod policy;
 mod registry;
 mod samples;
+mod shares;
 mod source;
 mod store;
 mod uploads;
@@ -29,9 +28,11 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
-use toolyard_base::outbound;
+use toolyard_base::outbound::{AddressGuard, Outbound};
+use toolyard_openapi::ApiLimits;
 use toolyard_proto::current::{
-    key_service_server::KeyServiceServer, knowledge_service_server::KnowledgeServiceServer,
+    approval_service_server::ApprovalServiceServer, key_service_server::KeyServiceServer,
+    knowledge_service_server::KnowledgeServiceServer,
 };
 use toolyard_retrieval::Embedder;
 use toolyard_runtime::{App, Audience, Host, Service, Settings};
@@ -40,17 +41,17 @@ use toolyard_tools::Scope;
 
 use crate::{
     admin::Admin,
-    approvals::{Approvals, Decider},
+    approvals::Approvals,
     audit::Audit,
-    builtin::{BuiltinTools, Peer},
     catalogue::{Catalogue, Search},
     checkpoint::Checkpoint,
     config_file::ConfigFile,
+    decider::Decider,
     discovery::{CatalogueDoor, Discovery, Guide},
     keys::Keys,
-    openapi::ApiLimits,
-    outbound::{AddressGuard, Outbound},
     registry::{Registry, Sources, Store, Vault},
+    shares::Shares,
+    source::{BuiltinTools, Peer},
     uploads::Uploads,
 };
 
@@ -130,6 +131,7 @@ impl Service for Gateway {
             keys: keys.clone(),
             approvals: Approvals { pool: pool.clone(), timeout: self.approval_timeout },
             audit: audit.clone(),
+            shares: Shares::of(host.limits().requests),
         });
         let search = Search::start(self.embedder, catalogue.clone(), host.stopping());
         let guide = Guide::new(catalogue, search.clone(), self.reply_limit);
@@ -155,10 +157,11 @@ impl Service for Gateway {
             .with_mcp_endpoint("/mcp/agents/{id}", checkpoint.clone())
             .with_catalogue(Arc::new(CatalogueDoor { catalogue: checkpoint, discovery }))
             .with_routes(admin::routes(admin))
-            .with_routes(admin::approvals::routes(decider))
+            .with_routes(admin::approvals::routes(decider.clone()))
             .with_audience(Audience::Callers(Scope::Read), admin::approvals::ROUTES)
             .with_keys(Arc::new(keys.clone()))
             .with_relay()
+            .with_grpc(ApprovalServiceServer::new(decider))
             .with_grpc(KeyServiceServer::new(keys))
             .with_grpc(KnowledgeServiceServer::new(uploads))
             // A failure is in the log.

@@ -2,8 +2,9 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
-use toolyard_tools::fold_name;
+use toolyard_tools::{admission::Rule, fold_name};
 use utoipa::ToSchema;
 
 use crate::{definitions::Name, source::source_of};
@@ -40,6 +41,26 @@ impl Policy {
     pub(crate) fn id(&self) -> String {
         let rule = format!("{:?} {}", self.action, self.tools.text());
         self.id.as_ref().map_or_else(|| hex::encode(&Sha256::digest(rule)[..6]), Name::to_string)
+    }
+
+    /// Stands in for a stored policy that cannot be read, as one of a newer release may be. It
+    /// denies that policy's tools, or all tools if even those cannot be told.
+    pub(crate) fn denying(record: &str) -> Self {
+        let named =
+            record.parse::<Value>().ok().and_then(|it| Some(it["tools"].as_str()?.to_owned()));
+        let tools = named.and_then(|text| text.try_into().ok());
+        let every_tool = || "*".to_owned().try_into().expect("it is a pattern");
+        Self { id: None, tools: tools.unwrap_or_else(every_tool), action: Action::Deny }
+    }
+}
+
+impl From<Action> for Rule {
+    fn from(action: Action) -> Self {
+        match action {
+            Action::Allow => Self::Allow,
+            Action::Approve => Self::Approve,
+            Action::Deny => Self::Deny,
+        }
     }
 }
 

@@ -4,10 +4,7 @@ use std::path::Path;
 
 use anyhow::anyhow;
 
-use crate::{
-    config_file::ConfigFile,
-    registry::{Kind, Registry},
-};
+use crate::{catalogue::Kind, config_file::ConfigFile, registry::Registry};
 
 /// Stores each sample whose name is free, so that it can be changed like any other entry.
 pub(crate) async fn add(registry: &Registry) -> anyhow::Result<()> {

@@ -14,7 +14,7 @@ use toolyard_proto::current::knowledge_service_server::KnowledgeService;
 use toolyard_proto::current::{
     DocumentStatus, IngestOutcome, IngestProgress, IngestRequest, IngestResponse,
 };
-use toolyard_runtime::grpc::encode_ingest_failure;
+use toolyard_runtime::grpc::failed_document;
 use toolyard_tools::{ErrorKind, ToolError};
 use tracing::Instrument;
 
@@ -165,12 +165,8 @@ fn status(document_id: String, stored: Result<Stored, ToolError>) -> DocumentSta
                 Outcome::Unchanged => IngestOutcome::Unchanged,
             };
             let (outcome, chunks) = (outcome.into(), chunks as u32);
-            DocumentStatus { document_id, title, outcome, chunks, failure: None, warnings }
+            DocumentStatus { document_id, title, outcome, chunks, warnings, ..Default::default() }
         }
-        Err(error) => {
-            let failure = Some(encode_ingest_failure(error));
-            let outcome = IngestOutcome::Failed.into();
-            DocumentStatus { document_id, outcome, failure, ..DocumentStatus::default() }
-        }
+        Err(error) => failed_document(document_id, error),
     }
 }

@@ -68,7 +68,11 @@ fn exactly(
 ) -> Option<Number> {
     let integer =
         |number: &Number| number.as_i128().or_else(|| whole(float(number)).map(i128::from));
-    Number::from_i128(operation(integer(a)?, integer(b)?)?)
+    let result = operation(integer(a)?, integer(b)?)?;
+    u64::try_from(result)
+        .map(Number::from)
+        .or_else(|_| i64::try_from(result).map(Number::from))
+        .ok()
 }
 
 fn float(number: &Number) -> f64 {

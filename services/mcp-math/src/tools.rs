@@ -118,7 +118,7 @@ struct Candidate {
 }
 
 fn is_prime(Candidate { number }: Candidate) -> Result<Answer<bool>, ToolError> {
-    if number.is_f64() {
+    if !number.is_u64() && !number.is_i64() {
         return Err(ToolError::invalid(format!(
             "`number` must be written in plain digits and be at most {}.",
             u64::MAX

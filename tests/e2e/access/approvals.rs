@@ -168,3 +168,50 @@ async fn no_tool_can_approve_chat_or_administer_through_toolyards_own_api() {
     assert_eq!(gateway.post("/servers", chat_server).await.ok()["tool_count"], 0);
     assert!(requests.lock().unwrap().is_empty());
 }
+
+#[tokio::test]
+async fn a_call_is_checked_before_it_is_held_and_bound_to_its_target() {
+    let stack = Locked::up(Site::new()).await;
+    let (admin, requests) = (&stack.admin, add_bank(&stack.admin).await);
+    add_policy(admin, "approve", "delete_user").await;
+    admin.call("bank__pay", json!({"nonsense": 1})).await.assert_problem(400, "nonsense");
+    admin.call("delete_user", json!({})).await.assert_problem(400, "user_id");
+    assert_eq!(admin.get("/approvals").await.ok()["total"], 0);
+    approval_path(&admin.call("DeleteUser", json!({"userId": "1"})).await);
+
+    let caller = stack.clients(&stack.key(&["write"]).await).1;
+    let (withdrawn, moved) = (ask_to_pay(&caller, 1).await, ask_to_pay(&caller, 2).await);
+    caller.post(&withdrawn, json!({"approve": true})).await.assert_problem(403, "approve");
+    assert_eq!(caller.post(&withdrawn, json!({"approve": false})).await.ok()["status"], "rejected");
+
+    let elsewhere =
+        format!("{}/v2", admin.get("/apis/bank").await.ok()["origins"][0].as_str().unwrap());
+    let repoint = admin.request(Method::PUT, "/apis/bank").json(&json!({"base_url": elsewhere}));
+    crate::harness::Reply::to(repoint).await.ok();
+    let approval = admin.post(&moved, json!({"approve": true})).await.ok();
+    assert_eq!(approval["status"], "failed");
+    assert!(approval["error"].as_str().unwrap().contains("bank was changed"), "{approval}");
+    assert!(requests.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_policy_that_cannot_be_read_denies() {
+    use sqlx::{Connection, Executor};
+    let stack = Site::new().up().await;
+    let file = format!("sqlite://{}/gateway.db", stack.setting("TOOLYARD_DATA_DIR"));
+    let mut store = sqlx::SqliteConnection::connect(&file).await.unwrap();
+    let add = || stack.gateway.call("add_numbers", json!({"a": 1, "b": 2}));
+    let newer = r#"{"tools": "is_prime", "action": "approve", "only_on": "mondays"}"#;
+    for (name, record, adding) in [("newer", newer, 200), ("garbled", "{", 403)] {
+        let insert = sqlx::query("INSERT INTO entries VALUES ('policy', $1, 1, $2)");
+        insert.bind(name).bind(record).execute(&mut store).await.unwrap();
+        store.execute("UPDATE revision SET latest = latest + 1").await.unwrap();
+        assert_eq!(stack.gateway.get(&format!("/policies/{name}")).await.ok()["action"], "deny");
+        stack.gateway.call("is_prime", json!({"number": 7})).await.assert_problem(403, "policy");
+        assert_eq!(add().await.status, adding);
+    }
+    let health = stack.gateway.get("/health").await.ok();
+    assert_eq!(health["checks"]["unreadable:garbled"]["status"], "degraded");
+    stack.gateway.delete("/policies/garbled").await.ok();
+    add().await.ok();
+}

@@ -3,7 +3,9 @@
 mod api;
 mod approvals;
 mod conversations;
+mod cut_writes;
 mod documents;
+mod exact_results;
 mod mcp_server;
 mod mock_provider;
 mod providers;

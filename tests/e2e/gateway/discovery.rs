@@ -86,3 +86,25 @@ async fn long_lists_and_prompts_come_in_pages_within_the_limit() {
     }
     assert_eq!(text, prompt);
 }
+
+#[tokio::test]
+async fn details_have_no_key_that_gemini_takes_for_a_reference() {
+    let site = Site::new();
+    let (gateway, _processes) = with_math(&site).await;
+    let tree = json!({"$ref": "#/components/schemas/Tree"});
+    let fields = json!({"kids": {"type": "array", "items": tree}, "$ref": {"type": "string"}});
+    let body = json!({"content": {"application/json": {"schema": tree}}});
+    let spec = json!({
+        "openapi": "3.0.3",
+        "paths": {"/": {"post": {"operationId": "plant", "requestBody": body}}},
+        "components": {"schemas": {"Tree": {"type": "object", "properties": fields}}},
+    });
+    gateway.post("/apis", json!({"name": "t", "spec": spec})).await.ok();
+    let call = json!({"name": "get_details", "arguments": {"name": "t__plant", "type": "tool"}});
+    let details =
+        gateway.rpc("/mcp", "tools/call", call).await["result"]["structuredContent"].take();
+    assert!(!details.to_string().contains("\"$ref\""), "{details}");
+    let fields = &details["input_schema"]["properties"]["body"]["properties"];
+    assert_eq!(fields["kids"]["type"], "array", "{details}");
+    assert_eq!(fields["x-ref"]["type"], "string", "{details}");
+}

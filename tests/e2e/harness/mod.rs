@@ -1,6 +1,7 @@
 //! Starts the real programs, each test's on ports and data of its own.
 
 mod collector;
+mod cutter;
 mod embedded;
 mod http;
 mod issuer;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 pub(crate) use self::{
     collector::Collector,
+    cutter::{Cut, Cutter},
     embedded::Embedded,
     http::{Client, Reply},
     issuer::Issuer,

@@ -7,8 +7,8 @@ use futures::{FutureExt, Stream};
 use parking_lot::RwLock;
 use tokio::sync::mpsc;
 use toolyard_tools::{
-    CallContext, Changes, ErrorKind, JsonObject, Progress, ProgressSink, Resources, ToolError,
-    ToolList, ToolOutput, Toolset, fold_name,
+    CallContext, Changes, Effect, ErrorKind, JsonObject, Progress, ProgressSink, Resources,
+    ToolError, ToolList, ToolOutput, Toolset, fold_name,
 };
 use tracing::Instrument;
 
@@ -124,9 +124,10 @@ impl Toolset for Observed {
         );
         self.content.record(&span, "gen_ai.tool.call.arguments", || &arguments);
         let began = Instant::now();
+        let panicked = || ToolError::internal("a tool panicked").with_effect(Effect::Unknown);
         let call = AssertUnwindSafe(self.tools.call(name, arguments, context))
             .catch_unwind()
-            .map(|caught| caught.unwrap_or_else(|_| Err(ToolError::internal("a tool panicked"))));
+            .map(|caught| caught.unwrap_or_else(|_| Err(panicked())));
         let outcome = context.bound(call).instrument(span.clone()).await;
         let (took, failure) = (began.elapsed(), outcome.as_ref().err().map(|error| error.kind));
         match &outcome {

@@ -21,7 +21,8 @@ pub struct Limits {
     pub(crate) read_timeout: Duration,
     pub(crate) shutdown_timeout: Duration,
     pub(crate) drain_delay: Duration,
-    pub(crate) requests: usize,
+    #[doc(hidden)]
+    pub requests: usize,
     pub(crate) connections: usize,
     pub(crate) sessions: usize,
     pub(crate) session_idle: Duration,

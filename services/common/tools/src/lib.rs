@@ -2,6 +2,9 @@
 //!
 //! A [`Toolset`] lists tools and calls them. [`LocalTools`] makes one from typed Rust functions.
 
+#[doc(hidden)]
+pub mod admission;
+mod argument_names;
 mod caller;
 mod context;
 mod error;
@@ -17,10 +20,14 @@ mod spec;
 mod toolset;
 mod validation;
 
+#[doc(hidden)]
+pub use argument_names::ArgumentNames;
 pub use caller::{Caller, Scope};
 pub use context::{CallContext, Origin, Progress, ProgressSink};
 pub use error::{Effect, ErrorKind, PendingApproval, ToolError};
 pub use execute::execute_arguments;
+#[doc(hidden)]
+pub use local::check_arguments;
 pub use local::{Answer, LocalTools, NoArguments};
 pub use names::{fold_name, unknown_tool};
 pub use output::{Content, ToolOutput};

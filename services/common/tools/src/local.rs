@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    ArgumentValidator, CallContext, JsonObject, Resources, Tool, ToolError, ToolList, ToolOutput,
-    ToolSpec, Toolset, fold_name, schema, unknown_tool,
+    ArgumentValidator, CallContext, Effect, JsonObject, Resources, Tool, ToolError, ToolList,
+    ToolOutput, ToolSpec, Toolset, fold_name, schema, unknown_tool,
 };
 
 /// A toolset of typed Rust functions that share one state `S`.
@@ -76,7 +76,9 @@ impl<S: Send + Sync + 'static> LocalTools<S> {
             ArgumentValidator::new(&spec.input_schema).expect("a derived schema is valid");
         let run = Box::new(move |state, arguments, context| match parse(tool.name, arguments) {
             Ok(arguments) => function(state, arguments, context)
-                .map(|outcome| outcome.and_then(ToolOutput::json))
+                .map(|outcome| {
+                    ToolOutput::json(outcome?).map_err(|error| error.with_effect(Effect::Done))
+                })
                 .boxed(),
             Err(error) => std::future::ready(Err(error)).boxed(),
         });
@@ -129,6 +131,15 @@ impl<S: Send + Sync + 'static> Toolset for LocalTools<S> {
     fn resources(&self) -> Option<&dyn Resources> {
         self.resources.as_deref()
     }
+}
+
+/// Checks arguments ahead of a call, and takes all that a [`LocalTools`] would.
+///
+/// A schema that does not compile is left to its tool.
+pub fn check_arguments(spec: &ToolSpec, arguments: &JsonObject) -> Result<(), ToolError> {
+    let Ok(validator) = ArgumentValidator::new(&spec.input_schema) else { return Ok(()) };
+    let check = |arguments: JsonObject| validator.check(&spec.name, &arguments.into());
+    check(arguments.clone()).or_else(|_| check(normalise(spec, arguments.clone())?))
 }
 
 /// Reads what clients plainly mean: `maxDays` for `max_days`, `5.0` for `5`, `null` for "none".

@@ -75,7 +75,7 @@ pub(crate) fn seal(schema: &mut Value) {
     }
 }
 
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn children(value: &Value) -> impl Iterator<Item = &Value> {
     let members = value.as_object().into_iter().flat_map(|members| members.values());
     members.chain(value.as_array().into_iter().flatten())
 }

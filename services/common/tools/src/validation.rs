@@ -1,4 +1,4 @@
-use std::sync::OnceLock;
+use std::{borrow::Cow, sync::OnceLock};
 
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
@@ -22,7 +22,7 @@ pub struct ArgumentValidator {
 impl ArgumentValidator {
     /// Fails with the reason if `schema` is not a valid JSON Schema.
     pub fn new(schema: &JsonObject) -> Result<Self, String> {
-        let schema = Value::Object(schema.clone());
+        let schema = within_range(&Value::Object(schema.clone())).into_owned();
         let whole = jsonschema::validator_for(&schema).map_err(|error| describe(&error))?;
         let with_references = Some(schema.to_string())
             .filter(|text| references::KEYWORDS.iter().any(|keyword| text.contains(keyword)));
@@ -31,6 +31,7 @@ impl ArgumentValidator {
 
     /// The error names each wrong field, so that a model can repair its call in one step.
     pub fn check(&self, tool: &str, arguments: &Value) -> Result<(), ToolError> {
+        let arguments = &*within_range(arguments);
         if self.whole.is_valid(arguments) {
             return Ok(());
         }
@@ -53,6 +54,26 @@ impl ArgumentValidator {
         });
         sealed.as_ref()
     }
+}
+
+/// The validator reads every number as an `f64`, so one beyond that range is judged as the nearest.
+fn within_range(value: &Value) -> Cow<'_, Value> {
+    fn is_beyond(value: &Value) -> bool {
+        match value {
+            Value::Number(number) => number.as_f64().is_none(),
+            _ => references::children(value).any(is_beyond),
+        }
+    }
+    if !is_beyond(value) {
+        return Cow::Borrowed(value);
+    }
+    let nearest = |inner| within_range(inner).into_owned();
+    Cow::Owned(match value {
+        Value::Array(items) => items.iter().map(nearest).collect(),
+        Value::Object(fields) => fields.iter().map(|(name, it)| (name, nearest(it))).collect(),
+        number if number.to_string().starts_with('-') => f64::MIN.into(),
+        _ => f64::MAX.into(),
+    })
 }
 
 fn describe(error: &ValidationError<'_>) -> String {

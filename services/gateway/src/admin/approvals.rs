@@ -12,7 +12,10 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{InQuery, NameInPath, PageQuery, USUAL_PAGE};
-use crate::approvals::{Approval, ApprovalPage, Decider, Status};
+use crate::{
+    approvals::{Approval, ApprovalPage, Status},
+    decider::Decider,
+};
 
 pub(crate) const ROUTES: &[&str] = &["/approvals", "/approvals/{id}"];
 const LARGEST_PAGE: usize = 256;
@@ -69,7 +72,7 @@ async fn read_approval(
 
 /// Approve and run a held call, or reject it
 ///
-/// It needs the scope `approve`. A call that is no longer pending gives 409.
+/// Approving needs the scope `approve`; a caller can always reject their own. A call that is no longer pending gives 409.
 #[utoipa::path(post, path = "/approvals/{id}", tag = "approvals", params(("id" = String, Path)),
     request_body = Decision,
     responses(

@@ -23,9 +23,9 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::{Admin, InQuery, NameInPath, PageQuery};
 use crate::{
-    catalogue::{Snapshot, no_such},
+    catalogue::{Kind, Snapshot, no_such},
     definitions,
-    registry::{Kind, Write},
+    registry::Write,
 };
 
 /// How one kind of entry is shown, and all else that is particular to it.

@@ -6,9 +6,9 @@ use utoipa::ToSchema;
 
 use super::{Admin, collections::Entry};
 use crate::{
-    catalogue::Snapshot,
+    catalogue::{Kind, Snapshot},
     definitions::{Agent, Skill},
-    registry::{Kind, Write},
+    registry::Write,
 };
 
 #[derive(Serialize, ToSchema)]

@@ -13,10 +13,10 @@ use super::{
     collections::{Entry, require, show},
 };
 use crate::{
-    catalogue::Snapshot,
+    catalogue::{Kind, Snapshot},
     definitions::{ApiDefinition, ServerDefinition},
-    registry::{Kind, Write},
-    source::{ApiDetails, Details, ServerDetails, Source, Tools, source_of},
+    registry::Write,
+    source::{ApiDetails, Details, ServerDetails, Source, source_of},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -166,7 +166,7 @@ impl SourceState {
     async fn of(snapshot: &Snapshot, name: &str, source: &Source) -> Self {
         let error = source.probe().await.err().map(|error| error.message);
         let deleted = &snapshot.contents.deleted_tools;
-        let specs = source.tools.as_ref().map(|tools| snapshot.contents.kept(tools));
+        let specs = source.tools.as_ref().map(|tools| snapshot.contents.kept(&**tools));
         Self {
             name: name.to_owned(),
             tool_count: specs.map_or(0, |specs| specs.len()),
@@ -187,9 +187,9 @@ fn names_where(snapshot: &Snapshot, is_wanted: impl Fn(&Source) -> bool) -> Vec<
 
 fn fingerprints(snapshot: &Snapshot, name: &str) -> BTreeMap<String, Option<u64>> {
     let tools = snapshot.contents.sources.get(name).map(|source| &source.tools);
-    let Some(Ok(tools @ Tools::Api(api))) = tools else { return BTreeMap::new() };
-    let kept = snapshot.contents.kept(tools);
-    kept.iter().map(|spec| (spec.name.clone(), api.fingerprint(&spec.name))).collect()
+    let Some(Ok(tools)) = tools else { return BTreeMap::new() };
+    let kept = snapshot.contents.kept(&**tools);
+    kept.iter().map(|spec| (spec.name.clone(), tools.fingerprint(&spec.name))).collect()
 }
 
 fn broken_skills(snapshot: &Snapshot, api: &str) -> Vec<BrokenSkill> {

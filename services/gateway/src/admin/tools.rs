@@ -8,7 +8,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Admin, InQuery, NameInPath, PageQuery};
 use crate::{
-    catalogue::Ranking, discovery::summary, paging::Page, registry::Kind, source::source_of,
+    catalogue::{Kind, Ranking},
+    discovery::summary,
+    paging::Page,
+    source::source_of,
 };
 
 #[derive(Deserialize, IntoParams)]

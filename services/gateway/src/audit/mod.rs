@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::AnyPool;
 use toolyard_runtime::{Host, Identity, telemetry};
-use toolyard_tools::{CallContext, ErrorKind, JsonObject, Origin, ToolError};
+use toolyard_tools::{CallContext, Effect, ErrorKind, JsonObject, Origin, ToolError};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -66,7 +66,7 @@ pub(crate) enum Outcome {
     Denied,
     /// It was held for approval.
     Pending,
-    /// A write went out, and no answer has come.
+    /// A write went out, and may have taken effect.
     #[default]
     Unknown,
 }
@@ -160,13 +160,12 @@ impl Entry {
 
     /// Notes how it ended, and passes that on.
     pub(crate) fn end<T>(mut self, outcome: Result<T, ToolError>) -> Result<T, ToolError> {
-        self.record.outcome = match outcome.as_ref().map_err(|error| error.kind) {
+        self.record.outcome = match outcome.as_ref().map_err(|error| (error.kind, error.effect)) {
             Ok(_) => Outcome::Ok,
-            Err(ErrorKind::Denied) => Outcome::Denied,
-            Err(ErrorKind::NeedsApproval) => Outcome::Pending,
-            Err(_) if self.is_write && outcome.as_ref().is_err_and(ToolError::leaves_doubt) => {
-                Outcome::Unknown
-            }
+            Err((_, Effect::Done)) => Outcome::Ok,
+            Err((_, Effect::Unknown)) if self.is_write => Outcome::Unknown,
+            Err((ErrorKind::Denied, _)) => Outcome::Denied,
+            Err((ErrorKind::NeedsApproval, _)) => Outcome::Pending,
             Err(_) => Outcome::Error,
         };
         match outcome.as_ref().map_err(|error| (&error.approval, &error.message)) {

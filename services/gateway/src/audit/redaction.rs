@@ -67,6 +67,9 @@ impl Redaction {
             Value::String(text) if is_secret || holds_a_credential(text) => self.hide(text),
             Value::String(text) => cut(text).into(),
             Value::Number(number) if is_secret => self.hide(&number.to_string()),
+            Value::Number(number) if number.as_str().len() > LONGEST_TEXT => {
+                cut(number.as_str()).into()
+            }
             other => other.clone(),
         }
     }

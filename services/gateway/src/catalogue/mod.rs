@@ -1,36 +1,27 @@
 //! Every tool, wherever it runs, and what each caller sees of them.
 
+mod contents;
 mod lookups;
 mod search;
 mod snapshot;
+mod target;
 mod view;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt::Display,
-    sync::Arc,
-};
+use std::{fmt::Display, sync::Arc};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use toolyard_tools::{
-    CallContext, Changes, JsonObject, Origin, ToolError, ToolList, ToolOutput, Toolset,
-};
+use toolyard_tools::{CallContext, Changes, ToolError, admission::admit};
 
-use self::snapshot::Owner;
 pub(crate) use self::{
+    contents::{Contents, Kind},
     search::{Ranking, Search},
     snapshot::Snapshot,
+    target::Target,
     view::View,
 };
-use crate::{
-    builtin::BuiltinTools,
-    definitions::{Agent, Skill},
-    policy::{Action, Policy},
-    registry::Kind,
-    source::{Source, Tools, source_of},
-};
+use crate::source::{BuiltinTools, source_of};
 
 pub(crate) struct Catalogue {
     builtin: Arc<BuiltinTools>,
@@ -38,25 +29,6 @@ pub(crate) struct Catalogue {
     contents: Mutex<Arc<Contents>>,
     snapshot: ArcSwap<Snapshot>,
     changed: watch::Sender<()>,
-}
-
-/// What users have added, by name.
-#[derive(Clone, Default)]
-pub(crate) struct Contents {
-    pub(crate) sources: BTreeMap<String, Arc<Source>>,
-    pub(crate) skills: BTreeMap<String, Arc<Skill>>,
-    pub(crate) agents: BTreeMap<String, Arc<Agent>>,
-    pub(crate) policies: BTreeMap<String, Arc<Policy>>,
-    /// By the name that each had when it was deleted, with its [identity](Tools::identity).
-    pub(crate) deleted_tools: BTreeMap<String, Option<String>>,
-}
-
-/// A tool that its caller may call, found by whatever spelling. It keeps no other tool alive.
-pub(crate) struct Target {
-    pub(crate) name: String,
-    pub(crate) writes: bool,
-    pub(crate) needs_approval: bool,
-    owner: Owner,
 }
 
 pub(crate) fn no_such(kind: impl Display, name: &str) -> ToolError {
@@ -109,17 +81,9 @@ impl Catalogue {
                 return Err(ToolError::unavailable(format!("{unknown} {outage}")));
             }
         }
-        let position = snapshot.seen_by(context)?.find(name)?;
-        let (spec, owner) = (&snapshot.specs[position], snapshot.owner(position).clone());
-        let writes = !spec.annotations.read_only;
-        // An API's method says little: a POST may pay out money or delete an account.
-        let may_harm =
-            spec.annotations.destructive || matches!(owner, Owner::Source(Tools::Api(_)));
-        let needs_approval = match snapshot.action(position) {
-            Some(action) => action != Action::Allow,
-            None => context.origin == Origin::Chat && writes && may_harm,
-        };
-        Ok(Target { name: spec.name.clone(), writes, needs_approval, owner })
+        let position = snapshot.seen_by(context)?.locate(name)?;
+        let admission = admit(snapshot.subject(position), context)?;
+        Ok(Target::new(&snapshot, position, admission))
     }
 
     /// The name in the catalogue of the tool that answers to `spelling`.
@@ -152,67 +116,5 @@ impl Catalogue {
                 "It may belong to a service that is unavailable: {down}."
             ))),
         }
-    }
-}
-
-impl Target {
-    pub(crate) async fn call(
-        &self,
-        arguments: JsonObject,
-        context: &CallContext,
-    ) -> Result<ToolOutput, ToolError> {
-        match &self.owner {
-            Owner::Builtin(service) => service.call(&self.name, arguments, context).await,
-            Owner::Source(Tools::Api(api)) => api.call(&self.name, arguments, context).await,
-            Owner::Source(Tools::Server(server)) => {
-                server.call(&self.name, arguments, context).await
-            }
-        }
-    }
-}
-
-impl Contents {
-    /// A source's tools but the deleted ones, which stay so if their name or their identity does.
-    pub(crate) fn kept(&self, tools: &Tools) -> ToolList {
-        let specs = tools.specs();
-        let source = specs.first().and_then(|spec| source_of(&spec.name));
-        let deleted = self.deleted_tools.iter().filter(|(name, _)| source_of(name) == source);
-        let identities: BTreeSet<_> = deleted.map(|(_, identity)| identity).collect();
-        if identities.is_empty() {
-            return specs;
-        }
-        let kept = specs.iter().filter(|spec| {
-            !self.deleted_tools.contains_key(&spec.name)
-                && !identities.contains(&tools.identity(&spec.name))
-        });
-        kept.cloned().collect()
-    }
-
-    pub(crate) fn contains(&self, kind: Kind, name: &str) -> bool {
-        match kind {
-            Kind::Source => self.sources.contains_key(name),
-            Kind::Skill => self.skills.contains_key(name),
-            Kind::Agent => self.agents.contains_key(name),
-            Kind::Policy => self.policies.contains_key(name),
-            Kind::DeletedTool => self.deleted_tools.contains_key(name),
-        }
-    }
-
-    pub(crate) fn remove(&mut self, kind: Kind, name: &str) {
-        match kind {
-            Kind::Source => drop(self.sources.remove(name)),
-            Kind::Skill => drop(self.skills.remove(name)),
-            Kind::Agent => drop(self.agents.remove(name)),
-            Kind::Policy => drop(self.policies.remove(name)),
-            Kind::DeletedTool => drop(self.deleted_tools.remove(name)),
-        }
-    }
-
-    pub(crate) fn overlaid_with(mut self, other: &Self) -> Self {
-        self.sources.extend(other.sources.clone());
-        self.skills.extend(other.skills.clone());
-        self.agents.extend(other.agents.clone());
-        self.policies.extend(other.policies.clone());
-        self
     }
 }

@@ -18,8 +18,7 @@ use toolyard_retrieval::{Bm25, CompactVector, EmbedError, Embedder, fuse_weighte
 use toolyard_runtime::{Check, HealthCheck};
 use toolyard_tools::ToolError;
 
-use super::{Catalogue, Snapshot, lookups, snapshot::Owner};
-use crate::source::Tools;
+use super::{Catalogue, Snapshot, lookups};
 
 /// The start of a description says what a tool is for; the rest is mostly detail.
 const LONGEST_TEXT: usize = 1000;
@@ -181,10 +180,7 @@ impl HealthCheck for Search {
 /// What each tool is found by.
 fn texts(snapshot: &Snapshot) -> impl Iterator<Item = String> {
     snapshot.specs.iter().enumerate().map(|(position, spec)| {
-        let keywords = match snapshot.owner(position) {
-            Owner::Source(Tools::Api(api)) => api.keywords(&spec.name),
-            _ => None,
-        };
+        let keywords = snapshot.owner(position).tools.keywords(&spec.name);
         let name = spec.name.replace(['_', '-'], " ");
         let description = &spec.description[..spec.description.floor_char_boundary(LONGEST_TEXT)];
         format!("{name} {} {description}", keywords.unwrap_or_default())

@@ -8,15 +8,15 @@ use std::{
 
 use lru::LruCache;
 use parking_lot::Mutex;
-use toolyard_runtime::grpc::RemoteToolset;
-use toolyard_tools::{Changes, JsonObject, ToolList, ToolSpec, fold_name};
+use toolyard_tools::{
+    ArgumentNames, Changes, JsonObject, ToolList, ToolSpec, admission::Subject, fold_name,
+};
 
 use super::{Contents, search::Index};
 use crate::{
-    builtin::BuiltinTools,
     definitions::{Agent, Skill},
     policy::{Action, ToolPattern},
-    source::{Tools, source_of},
+    source::{BuiltinTools, SourceTools, source_of},
 };
 
 const REMEMBERED_KEY_LIMITS: NonZeroUsize = NonZeroUsize::new(256).expect("it is not zero");
@@ -27,6 +27,8 @@ pub(crate) struct Snapshot {
     pub(crate) specs: ToolList,
     pub(super) index: Index,
     owners: Vec<Owner>,
+    /// Of the few tools that have an argument whose own name is not legal.
+    argument_names: HashMap<usize, ArgumentNames>,
     /// A built-in tool is here under its folded name, and any other under its exact one.
     position_by_key: HashMap<String, usize>,
     /// Each agent's tools, worked out when first needed.
@@ -37,22 +39,20 @@ pub(crate) struct Snapshot {
 }
 
 #[derive(Clone)]
-pub(super) enum Owner {
-    Builtin(Arc<RemoteToolset>),
-    Source(Tools),
+pub(super) struct Owner {
+    pub(super) name: Arc<str>,
+    pub(super) tools: Arc<dyn SourceTools>,
 }
 
 impl Snapshot {
     /// `inputs` is subscribed before anything is read, so that no change can be missed.
     pub(super) fn new(inputs: Changes, builtin: &BuiltinTools, contents: Arc<Contents>) -> Self {
-        let builtin =
-            builtin.lists().into_iter().map(|(list, owner)| (list, Owner::Builtin(owner)));
-        let added = (contents.sources.values())
-            .filter_map(|source| source.tools.clone().ok())
-            .map(|tools| (contents.kept(&tools), Owner::Source(tools)));
+        let added = (contents.sources.iter())
+            .filter_map(|(name, source)| Some((name.as_str(), source.tools.clone().ok()?)));
         let (mut specs, mut owners, mut position_by_key) = (Vec::new(), Vec::new(), HashMap::new());
-        for (list, owner) in builtin.chain(added) {
-            for spec in list.iter() {
+        for (name, tools) in builtin.sources().chain(added) {
+            let owner = Owner { name: name.into(), tools };
+            for spec in contents.kept(&*owner.tools).iter() {
                 if *position_by_key.entry(key(&spec.name)).or_insert(specs.len()) == specs.len() {
                     specs.push(spec.clone());
                     owners.push(owner.clone());
@@ -61,6 +61,7 @@ impl Snapshot {
                 }
             }
         }
+        let argument_names = give_legal_names(&mut specs);
         let action = |spec: &ToolSpec| {
             let matching = contents.policies.values().filter(|it| it.tools.matches(&spec.name));
             matching.map(|policy| policy.action).max()
@@ -74,6 +75,7 @@ impl Snapshot {
             specs,
             index,
             owners,
+            argument_names,
             position_by_key,
             agent_tools,
             key_tools,
@@ -89,9 +91,14 @@ impl Snapshot {
         (!agent.skills.is_empty()).then(|| self.agent_tools[id].get_or_init(tools))
     }
 
-    /// The strictest policy that matches a tool.
-    pub(super) fn action(&self, position: usize) -> Option<Action> {
-        self.actions[position]
+    /// All that a call of a tool is judged by.
+    pub(super) fn subject(&self, position: usize) -> Subject<'_> {
+        let (spec, rule) = (&self.specs[position], self.actions[position].map(Into::into));
+        Subject { spec, may_harm: self.owners[position].tools.may_harm(spec), rule }
+    }
+
+    pub(super) fn argument_names(&self, position: usize) -> ArgumentNames {
+        self.argument_names.get(&position).cloned().unwrap_or_default()
     }
 
     pub(super) fn denies_any(&self) -> bool {
@@ -129,11 +136,11 @@ impl Snapshot {
     /// A tool's whole input schema. The one in its spec may leave deep parts out.
     pub(crate) fn full_schema(&self, position: usize) -> JsonObject {
         let ToolSpec { name, input_schema, .. } = &self.specs[position];
-        let full = match &self.owners[position] {
-            Owner::Source(Tools::Api(api)) => api.full_schema(name),
-            _ => None,
+        let Some(mut full) = self.owners[position].tools.full_schema(name) else {
+            return JsonObject::clone(input_schema);
         };
-        full.unwrap_or_else(|| JsonObject::clone(input_schema))
+        self.argument_names(position).rename(&mut full);
+        full
     }
 
     /// The tools that one entry of a skill's `tools` stands for.
@@ -157,6 +164,15 @@ impl Snapshot {
     pub(super) fn is_stale(&self) -> bool {
         self.inputs.has_changed().unwrap_or(false)
     }
+}
+
+fn give_legal_names(specs: &mut [ToolSpec]) -> HashMap<usize, ArgumentNames> {
+    let renamed = specs.iter_mut().enumerate().filter_map(|(position, spec)| {
+        let names = Some(ArgumentNames::of(&spec.input_schema)).filter(|it| !it.is_empty())?;
+        names.rename(Arc::make_mut(&mut spec.input_schema));
+        Some((position, names))
+    });
+    renamed.collect()
 }
 
 fn key(name: &str) -> String {

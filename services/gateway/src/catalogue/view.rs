@@ -2,13 +2,12 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use toolyard_tools::{CallContext, Caller, ErrorKind, Scope, ToolError, ToolList, unknown_tool};
+use toolyard_tools::{
+    CallContext, Caller, ErrorKind, Scope, ToolError, ToolList, admission::Subject, unknown_tool,
+};
 
 use super::{Snapshot, no_such};
-use crate::{
-    definitions::{Agent, Skill},
-    policy::Action,
-};
+use crate::definitions::{Agent, Skill};
 
 pub(crate) struct View<'a> {
     snapshot: &'a Snapshot,
@@ -80,17 +79,13 @@ impl<'a> View<'a> {
 
     /// A tool beyond an agent's or a key's limit does not exist. One within it may still be refused.
     pub(crate) fn find(&self, name: &str) -> Result<usize, ToolError> {
+        let position = self.locate(name)?;
+        self.subject(position).permit(self.caller).map(|()| position)
+    }
+
+    pub(super) fn locate(&self, name: &str) -> Result<usize, ToolError> {
         let found = self.snapshot.position_of(name).filter(|&at| self.reaches(at));
-        let position = found.ok_or_else(|| self.unknown(name))?;
-        let name = &self.snapshot.specs[position].name;
-        let message = match self.lacks_scope(position) {
-            Some(scope) => {
-                format!("{name} needs the scope `{scope}`, which your credential lacks.")
-            }
-            None if self.is_denied(position) => format!("A policy denies calls of {name}."),
-            None => return Ok(position),
-        };
-        Err(ToolError::new(ErrorKind::Denied, message))
+        found.ok_or_else(|| self.unknown(name))
     }
 
     pub(crate) fn agents(&self) -> impl Iterator<Item = (&'a String, &'a Arc<Agent>)> {
@@ -118,7 +113,7 @@ impl<'a> View<'a> {
     }
 
     fn shows(&self, position: usize) -> bool {
-        self.reaches(position) && self.lacks_scope(position).is_none() && !self.is_denied(position)
+        self.reaches(position) && self.subject(position).is_open_to(self.caller)
     }
 
     fn reaches(&self, position: usize) -> bool {
@@ -126,14 +121,9 @@ impl<'a> View<'a> {
             && self.key_tools.as_ref().is_none_or(|tools| tools.contains(&position))
     }
 
-    fn lacks_scope(&self, position: usize) -> Option<Scope> {
-        let only_reads = self.snapshot.specs[position].annotations.read_only;
-        let needed = if only_reads { Scope::Read } else { Scope::Write };
-        self.caller.filter(|caller| !caller.has(needed)).map(|_| needed)
-    }
-
-    fn is_denied(&self, position: usize) -> bool {
-        self.obeys_policies && self.snapshot.action(position) == Some(Action::Deny)
+    fn subject(&self, position: usize) -> Subject<'a> {
+        let subject = self.snapshot.subject(position);
+        Subject { rule: subject.rule.filter(|_| self.obeys_policies), ..subject }
     }
 
     /// True as well if the view is not limited to agents.

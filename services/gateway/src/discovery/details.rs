@@ -10,6 +10,8 @@ use toolyard_tools::{CallContext, ErrorKind, JsonObject, ToolError};
 use super::{Guide, folding, lists::find_skill, paths::Document};
 use crate::paging::json_size;
 
+const REFERENCE: &str = "$ref";
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct GetDetails {
     /// The name of the tool or the skill.
@@ -68,7 +70,7 @@ pub(super) async fn get_details(
         }
         None => {
             let room = limit.saturating_sub(json_size(&details));
-            let fits = json_size(&whole) <= room;
+            let fits = json_size(&whole) <= room && !has_reference(&whole);
             let shown =
                 if fits { whole.clone() } else { folding::fold(document, &place, room).value };
             details.parts = serde_json::from_value(shown).map_err(ToolError::internal)?;
@@ -79,6 +81,32 @@ pub(super) async fn get_details(
         return Err(ToolError::new(ErrorKind::TooLarge, problem));
     }
     Ok(details)
+}
+
+/// Gemini refuses a result with a `$ref` key, and Google ADK hands it the structured result. Folding
+/// fills in all that it can. What is left, such as a field of that name, is `x-ref` there, and as it
+/// was in the result's text.
+pub(super) fn rename_references(structured: &mut Value) {
+    match structured {
+        Value::Array(items) => items.iter_mut().for_each(rename_references),
+        Value::Object(fields) => {
+            if let Some(reference) = fields.shift_remove(REFERENCE) {
+                fields.insert("x-ref".to_owned(), reference);
+            }
+            fields.values_mut().for_each(rename_references);
+        }
+        _ => {}
+    }
+}
+
+fn has_reference(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_reference),
+        Value::Object(fields) => {
+            fields.contains_key(REFERENCE) || fields.values().any(has_reference)
+        }
+        _ => false,
+    }
 }
 
 impl Guide {

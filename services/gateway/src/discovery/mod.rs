@@ -103,6 +103,21 @@ impl Discovery {
         !name.contains("__") && self.specs.iter().any(|spec| letters(&spec.name).eq(letters(name)))
     }
 
+    async fn guide(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        context: &CallContext,
+    ) -> Result<ToolOutput, ToolError> {
+        let entry = self.audit.begin_call(name, &arguments, context);
+        entry.end(self.guides.call(name, arguments, context).await).map_err(|mut error| {
+            if error.kind == ErrorKind::UnknownTool {
+                error.message += " The tools that list_tools finds are run with execute.";
+            }
+            error
+        })
+    }
+
     async fn execute(
         &self,
         arguments: JsonObject,
@@ -134,13 +149,9 @@ impl Toolset for Discovery {
         if name == EXECUTE || fold_name(name) == EXECUTE {
             return self.execute(arguments, context).await;
         }
-        let entry = self.audit.begin_call(name, &arguments, context);
-        entry.end(self.guides.call(name, arguments, context).await).map_err(|mut error| {
-            if error.kind == ErrorKind::UnknownTool {
-                error.message += " The tools that list_tools finds are run with execute.";
-            }
-            error
-        })
+        let mut output = self.guide(name, arguments, context).await?;
+        output.structured.iter_mut().for_each(details::rename_references);
+        Ok(output)
     }
 }
 
@@ -156,10 +167,10 @@ impl Toolset for CatalogueDoor {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        if self.discovery.has(name) {
-            self.discovery.call(name, arguments, context).await
-        } else {
-            self.catalogue.call(name, arguments, context).await
+        match self.discovery.has(name) {
+            true if fold_name(name) == EXECUTE => self.discovery.execute(arguments, context).await,
+            true => self.discovery.guide(name, arguments, context).await,
+            false => self.catalogue.call(name, arguments, context).await,
         }
     }
 

@@ -7,7 +7,11 @@ mod declared;
 mod sources;
 mod store;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures::future::join_all;
@@ -17,17 +21,13 @@ use toolyard_runtime::{Check, HealthCheck};
 use toolyard_sql::store_error;
 use toolyard_tools::ToolError;
 
-pub(crate) use self::{
-    changes::Write,
-    credentials::Vault,
-    sources::Sources,
-    store::{Kind, Store},
-};
+pub(crate) use self::{changes::Write, credentials::Vault, sources::Sources, store::Store};
 use self::{declared::DeclaredApi, sources::Record, store::Revisions};
 use crate::{
-    catalogue::{Catalogue, Contents},
+    catalogue::{Catalogue, Contents, Kind},
     config_file::ConfigFile,
-    source::{Source, Tools},
+    policy::Policy,
+    source::Source,
     store::parse,
 };
 
@@ -41,6 +41,8 @@ pub(crate) struct Registry {
     catalogue: Arc<Catalogue>,
     declared_apis: HashMap<String, DeclaredApi>,
     state: Mutex<State>,
+    /// The stored entries that this replica cannot read.
+    unreadable: parking_lot::Mutex<BTreeSet<(Kind, String)>>,
 }
 
 #[derive(Default)]
@@ -65,8 +67,9 @@ impl Registry {
         let (declared, declared_apis) = declared::set_up(&sources, config)?;
         let state = State { declared, latest_revision: -1, ..State::default() };
         let sources = Arc::new(sources);
+        let (state, unreadable) = (Mutex::new(state), Default::default());
         let registry =
-            Arc::new(Self { store, sources, catalogue, declared_apis, state: Mutex::new(state) });
+            Arc::new(Self { store, sources, catalogue, declared_apis, state, unreadable });
         registry.reload().await?;
         let snapshot = registry.catalogue.snapshot();
         let servers = join_all(snapshot.contents.sources.values().map(|source| settle(source)));
@@ -100,8 +103,13 @@ impl Registry {
             return Ok(());
         }
         let (revisions, mut stored) = (self.store.revisions().await?, state.stored.clone());
-        for (kind, name) in state.revisions.keys().filter(|key| !revisions.contains_key(key)) {
-            stored.remove(*kind, name);
+        let mut unreadable = self.unreadable.lock().clone();
+        for (key, revision) in &state.revisions {
+            // No earlier version may stand in for one that turns out to be unreadable.
+            if revisions.get(key) != Some(revision) {
+                stored.remove(key.0, &key.1);
+                unreadable.remove(key);
+            }
         }
         for (key @ (kind, name), revision) in &revisions {
             if state.revisions.get(key) != Some(revision)
@@ -109,8 +117,10 @@ impl Registry {
                 && let Err(error) = self.load(*kind, name, record, &mut stored).await
             {
                 tracing::error!(%kind, name, %error, "a stored entry cannot be read");
+                unreadable.insert(key.clone());
             }
         }
+        *self.unreadable.lock() = unreadable;
         (state.stored, state.revisions, state.latest_revision) =
             (stored, revisions, latest_revision);
         self.publish(&state);
@@ -132,8 +142,18 @@ impl Registry {
             }
             Kind::Skill => drop(contents.skills.insert(key, parse(&record)?)),
             Kind::Agent => drop(contents.agents.insert(key, parse(&record)?)),
-            Kind::Policy => drop(contents.policies.insert(key, parse(&record)?)),
-            Kind::DeletedTool => drop(contents.deleted_tools.insert(key, parse(&record)?)),
+            // These two forbid something, so they hold even if they cannot be read.
+            Kind::Policy => {
+                let policy = parse::<Arc<Policy>>(&record);
+                let held = policy.clone().unwrap_or_else(|_| Policy::denying(&record).into());
+                contents.policies.insert(key, held);
+                policy?;
+            }
+            Kind::DeletedTool => {
+                let identity = parse::<Option<String>>(&record);
+                contents.deleted_tools.insert(key, identity.clone().unwrap_or_default());
+                identity?;
+            }
         }
         Ok(())
     }
@@ -164,12 +184,21 @@ impl HealthCheck for Registry {
                 Err(error) => Check::degraded(name, error.message),
             }
         });
-        join_all(checks).await
+        let mut checks = join_all(checks).await;
+        checks.extend(self.unreadable.lock().iter().map(|(kind, name)| {
+            let effect = if *kind == Kind::Policy { ", so it denies its tools" } else { "" };
+            let detail = format!(
+                "This replica cannot read the stored {kind} {name:?}{effect}. Upgrade the replica, \
+                 or replace the entry."
+            );
+            Check::degraded(format!("unreadable:{name}"), detail)
+        }));
+        checks
     }
 }
 
+/// Waits until a new source has been listed, or has failed to be.
 async fn settle(source: &Source) {
-    if let Ok(Tools::Server(upstream)) = &source.tools {
-        upstream.settle(FIRST_ANSWER).await;
-    }
+    // The cause of a failure is shown wherever the source is.
+    let _ = source.probe_within(FIRST_ANSWER).await;
 }

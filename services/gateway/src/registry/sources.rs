@@ -6,6 +6,8 @@ use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::{process::Command, sync::watch};
+use toolyard_base::outbound::Outbound;
+use toolyard_openapi::{ApiClient, ApiLimits, ImportedApi, Spec};
 use toolyard_runtime::McpToolset;
 use toolyard_tools::ToolError;
 use url::Url;
@@ -13,10 +15,9 @@ use url::Url;
 use super::credentials::{Credentials, Sealed, Vault, origin_of};
 use crate::{
     definitions::{ApiDefinition, CommandDefinition, Headers, ServerDefinition},
-    federation::{Upstream, UpstreamOptions},
-    openapi::{ApiClient, ApiLimits, ImportedApi, Spec},
-    outbound::Outbound,
-    source::{ApiDetails, Details, ServerDetails, Source, Tools},
+    source::{
+        Api, ApiDetails, Details, Server, ServerDetails, ServerOptions, Shared, Source, SourceTools,
+    },
 };
 
 /// All that a server's program inherits from the gateway's environment. Windows needs the last two.
@@ -166,18 +167,20 @@ impl Sources {
         // Platforms disagree on whether a relative path starts in the program's own folder.
         let is_path = command.contains(std::path::is_separator);
         let command = if is_path { folder.join(command) } else { command.into() };
+        let options = self.options(&name, format!("{command:?} {args:?}"), trust_annotations);
         let folder = folder.to_owned();
-        let client = McpToolset::over_stdio(&*name, move || {
+        let program = move || {
             let inherited =
                 INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
             let mut program = Command::new(&command);
             program.args(&args).current_dir(&folder).env_clear().envs(inherited).envs(&env);
             program
-        });
+        };
+        let connect = move |_: &HeaderMap| McpToolset::over_stdio(&*name, program.clone());
         let details = ServerDetails { url: None, header_names: Vec::new(), trust_annotations };
         Source {
             details: Details::Server(details),
-            tools: Ok(self.follow(&name, client, trust_annotations)),
+            tools: Ok(Arc::new(Server::follow(options, Shared(Arc::default()), connect))),
         }
     }
 
@@ -198,7 +201,7 @@ impl Sources {
         name: &str,
         record: &ApiRecord,
         details: &mut ApiDetails,
-    ) -> Result<Tools, ToolError> {
+    ) -> Result<Arc<dyn SourceTools>, ToolError> {
         let api = ImportedApi::from_stored(&record.imported).map_err(|error| {
             ToolError::unavailable(format!("The stored API {name} cannot be read: {error:#}."))
         })?;
@@ -206,25 +209,34 @@ impl Sources {
         details.origins = api.origins().into_iter().collect();
         let credentials = self.vault.open(name, &record.credentials)?;
         credentials.cover(api.origins())?;
-        Ok(Tools::Api(Arc::new(self.api_client().tools(name, api, credentials.headers))))
+        let tools = self.api_client().tools(name, api, &credentials.headers);
+        Ok(Arc::new(Api::new(tools, Shared(credentials.headers.into()))))
     }
 
-    fn connect(&self, name: &str, record: &ServerRecord) -> Result<Tools, ToolError> {
+    fn connect(
+        &self,
+        name: &str,
+        record: &ServerRecord,
+    ) -> Result<Arc<dyn SourceTools>, ToolError> {
         let credentials = self.vault.open(name, &record.credentials)?;
         credentials.cover([origin_of(&record.url)])?;
         let http = self.outbound.client_for(&record.url)?.clone();
-        let client = McpToolset::over_http_client(name, &record.url, http, &credentials.headers);
-        Ok(self.follow(name, client, record.trust_annotations))
+        let options = self.options(name, record.url.to_string(), record.trust_annotations);
+        let (name, url) = (name.to_owned(), record.url.clone());
+        let connect = move |headers: &HeaderMap| {
+            McpToolset::over_http_client(&name, &url, http.clone(), headers)
+        };
+        Ok(Arc::new(Server::follow(options, Shared(credentials.headers.into()), connect)))
     }
 
-    fn follow(&self, name: &str, client: McpToolset, trust_annotations: bool) -> Tools {
-        let options = UpstreamOptions {
+    fn options(&self, name: &str, address: String, trust_annotations: bool) -> ServerOptions {
+        ServerOptions {
             name: name.to_owned(),
+            address,
             trust_annotations,
             result_limit: self.limits.result,
             changed: self.changed.clone(),
-        };
-        Tools::Server(Arc::new(Upstream::follow(client, options)))
+        }
     }
 
     fn api_client(&self) -> ApiClient {
@@ -244,10 +256,10 @@ impl ApiRecord {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use toolyard_runtime::Settings;
+    use toolyard_base::{Settings, outbound::AddressGuard};
 
     use super::*;
-    use crate::{catalogue::Contents, outbound::AddressGuard};
+    use crate::catalogue::Contents;
 
     fn sources() -> Sources {
         Sources {
@@ -281,9 +293,9 @@ mod tests {
         let contents = Contents { deleted_tools, ..Contents::default() };
         let tools = source(&["/x", "/y"]).await.tools.unwrap();
         let kept: Vec<_> =
-            contents.kept(&tools).iter().map(|it| tools.identity(&it.name)).collect();
+            contents.kept(&*tools).iter().map(|it| tools.identity(&it.name)).collect();
         assert_eq!(kept, [Some("DELETE /y".to_owned())]);
-        assert!(contents.kept(&source(&["/moved"]).await.tools.unwrap()).is_empty());
+        assert!(contents.kept(&*source(&["/moved"]).await.tools.unwrap()).is_empty());
     }
 
     #[tokio::test]

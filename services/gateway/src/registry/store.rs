@@ -1,20 +1,12 @@
 //! The registry's tables: JSON records by kind and name, each with the revision that wrote it.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use sqlx::AnyPool;
 
-pub(crate) struct Store(pub(crate) AnyPool);
+use crate::catalogue::Kind;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
-    /// An API or an MCP server. Their names start tool names, so they share one set of names.
-    Source,
-    Skill,
-    Agent,
-    Policy,
-    DeletedTool,
-}
+pub(crate) struct Store(pub(crate) AnyPool);
 
 /// The revision of every entry.
 pub(super) type Revisions = BTreeMap<(Kind, String), i64>;
@@ -112,17 +104,5 @@ impl Kind {
             Self::Policy => "policy",
             Self::DeletedTool => "deleted_tool",
         }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Source => "API or server",
-            Self::Skill => "skill",
-            Self::Agent => "agent",
-            Self::Policy => "policy",
-            Self::DeletedTool => "deleted tool",
-        })
     }
 }

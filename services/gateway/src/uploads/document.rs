@@ -91,31 +91,59 @@ impl Header {
     }
 }
 
-/// Passes a document's parts to `onward`, and reads to its end even if nobody takes them, since
-/// others may follow. With `keep`, returns the content, cut just past what an approval can hold.
-pub(super) async fn pass_on(
-    parts: &mut Streaming<IngestRequest>,
-    onward: mpsc::Sender<Part>,
-    keep: bool,
-) -> Result<Vec<u8>, Status> {
-    let mut content = Vec::new();
-    loop {
-        let stalled = |_| Status::deadline_exceeded("A document stalled for over 2 minutes.");
-        let request =
-            tokio::time::timeout(LONGEST_STALL, parts.message()).await.map_err(stalled)??;
-        let Some(part @ (Part::Content(_) | Part::End(_))) = request.and_then(|it| it.part) else {
-            return Err(Status::invalid_argument("A document broke off before its end."));
-        };
-        let is_end = matches!(part, Part::End(_));
-        if let Part::Content(piece) = &part
-            && keep
-            && content.len() <= LARGEST_HELD
-        {
-            content.extend_from_slice(piece);
+/// The content of the document whose header was read last. It must be read to its end, since other
+/// documents may follow.
+pub(super) struct Content<'a> {
+    parts: &'a mut Streaming<IngestRequest>,
+    /// Set once the content has been read: whether the stream can go on.
+    ending: Option<Result<(), Status>>,
+}
+
+impl<'a> Content<'a> {
+    pub(super) fn new(parts: &'a mut Streaming<IngestRequest>) -> Self {
+        Self { parts, ending: None }
+    }
+
+    pub(super) async fn read_to_keep(&mut self) -> Result<Vec<u8>, ToolError> {
+        let read = self.pass_on(mpsc::channel(1).0, true).await;
+        self.ending = Some(read.as_ref().map(drop).map_err(Clone::clone));
+        read.map(Option::unwrap_or_default).map_err(|status| ToolError::invalid(status.message()))
+    }
+
+    pub(super) async fn skip(mut self) -> Result<(), Status> {
+        match self.ending.take() {
+            Some(ending) => ending,
+            None => self.pass_on(mpsc::channel(1).0, false).await.map(drop),
         }
-        let _ = onward.send(part).await;
-        if is_end {
-            return Ok(content);
+    }
+
+    /// Reads on even if nobody takes the parts. With `keep`, returns the content, cut just past what
+    /// an approval can hold.
+    pub(super) async fn pass_on(
+        &mut self,
+        onward: mpsc::Sender<Part>,
+        keep: bool,
+    ) -> Result<Option<Vec<u8>>, Status> {
+        let mut kept = keep.then(Vec::new);
+        loop {
+            let stalled = |_| Status::deadline_exceeded("A document stalled for over 2 minutes.");
+            let request = tokio::time::timeout(LONGEST_STALL, self.parts.message())
+                .await
+                .map_err(stalled)??;
+            let Some(part @ (Part::Content(_) | Part::End(_))) = request.and_then(|it| it.part)
+            else {
+                return Err(Status::invalid_argument("A document broke off before its end."));
+            };
+            let is_end = matches!(part, Part::End(_));
+            if let (Part::Content(piece), Some(kept)) = (&part, &mut kept)
+                && kept.len() <= LARGEST_HELD
+            {
+                kept.extend_from_slice(piece);
+            }
+            let _ = onward.send(part).await;
+            if is_end {
+                return Ok(kept);
+            }
         }
     }
 }

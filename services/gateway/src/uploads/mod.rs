@@ -9,21 +9,25 @@ use futures::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Response, Status, Streaming};
 use toolyard_proto::current::{
-    DocumentEnd, DocumentStatus, IngestOutcome, IngestRequest, IngestResponse,
-    ingest_request::Part, ingest_response::Event, knowledge_service_client::KnowledgeServiceClient,
+    DocumentEnd, DocumentStatus, IngestRequest, IngestResponse, ingest_request::Part,
+    ingest_response::Event, knowledge_service_client::KnowledgeServiceClient,
     knowledge_service_server::KnowledgeService,
 };
 use toolyard_runtime::{
     Identity,
-    grpc::{self, Channel, status_error},
+    grpc::{self, Channel, document_error, failed_document, status_error},
 };
-use toolyard_tools::{CallContext, ErrorKind, JsonObject, ToolError};
+use toolyard_tools::{CallContext, Effect, ErrorKind, JsonObject, ToolError, admission::Admission};
 use tracing::Instrument;
 
-use self::document::Header;
-use crate::{approvals::Held, audit::Entry, checkpoint::Checkpoint};
+use self::document::{Content, Header};
+use crate::{
+    approvals::{Approval, Form},
+    audit::Entry,
+    checkpoint::{Checkpoint, Request},
+};
 
 pub(crate) const KNOWLEDGE: &str = "mcp-knowledge";
 const ADD: &str = "add_document";
@@ -47,7 +51,7 @@ impl KnowledgeService for Uploads {
 
     async fn ingest(
         &self,
-        request: Request<Streaming<IngestRequest>>,
+        request: tonic::Request<Streaming<IngestRequest>>,
     ) -> Result<Response<Self::IngestStream>, Status> {
         self.client().map_err(|error| Status::failed_precondition(error.message))?;
         let (uploads, identity) = (self.clone(), Identity::of(request.extensions()));
@@ -70,17 +74,20 @@ impl KnowledgeService for Uploads {
 impl Uploads {
     pub(crate) async fn store_approved(
         &self,
-        approval_id: &str,
+        approval: &Approval,
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<Value, ToolError> {
         let (mut header, content) = Header::from_arguments(arguments)?;
-        self.checkpoint.catalogue.resolve(ADD, context).await?;
-        header.replace &= self.checkpoint.catalogue.resolve(DELETE, context).await.is_ok();
-        let entry = self.entry(&header, context).of_approval(approval_id).before_write().await?;
+        header.replace &= self.checkpoint.judge(judged_as(DELETE), context).await.is_ok();
+        let request = Request { approval: Some(approval), ..judged_as(ADD) };
+        let never_held = std::future::pending();
+        let pass =
+            self.checkpoint.admit(request, self.entry(&header, context), never_held, context);
+        let pass = pass.await?;
         let parts = stream::iter([Part::Content(content.into()), Part::End(DocumentEnd {})]);
         let stored =
-            entry.end(self.store(&header, parts, context, None).await.and_then(succeeded))?;
+            pass.entry.end(self.store(&header, parts, context, None).await.and_then(succeeded))?;
         let status = format!("{:?}", stored.outcome()).to_lowercase();
         let DocumentStatus { document_id, title, chunks, .. } = stored;
         Ok(json!({"document_id": document_id, "title": title, "status": status, "chunks": chunks}))
@@ -109,71 +116,42 @@ impl Uploads {
         context: &CallContext,
         replies: &Replies,
     ) -> Result<DocumentStatus, Status> {
-        let Checkpoint { catalogue, keys, .. } = &*self.checkpoint;
-        let waits = async |tool| {
-            keys.require_active(context.caller.as_deref()).await?;
-            catalogue.resolve(tool, context).await.map(|target| target.needs_approval)
+        let replacing = self.checkpoint.judge(judged_as(DELETE), context).await;
+        let replacing = replacing.ok().map(|target| target.admission);
+        let (is_to_replace, entry) = (header.replace, self.entry(&header, context));
+        header.replace &= replacing.is_some();
+        let mut content = Content::new(parts);
+        let held = async { header.with_content(content.read_to_keep().await?) };
+        let pass = match self.checkpoint.admit(judged_as(ADD), entry, held, context).await {
+            Ok(pass) => pass,
+            Err(refusal) => return content.skip().await.map(|()| refused(ADD, &header, refusal)),
         };
-        let (adding_waits, replacing_waits) = (waits(ADD).await, waits(DELETE).await);
-        let may_wait = adding_waits == Ok(true) || replacing_waits == Ok(true);
-        let is_to_replace = header.replace;
+
+        header.replace &= replacing == Some(Admission::Run);
         let (onward, passed) = mpsc::channel(QUEUED_PARTS);
-        let reading = document::pass_on(parts, onward, may_wait);
-
-        let mut entry = self.entry(&header, context);
-        let outcome = if adding_waits != Ok(false) {
-            drop(passed);
-            header.replace &= replacing_waits.is_ok();
-            Err(self.hold_or_refuse(ADD, adding_waits, &header, reading.await?, context).await)
-        } else {
-            entry =
-                entry.before_write().await.map_err(|error| Status::unavailable(error.message))?;
-            header.replace &= replacing_waits == Ok(false);
-            let storing = self.store(&header, ReceiverStream::new(passed), context, Some(replies));
-            let (content, stored) = tokio::join!(reading, storing);
-            let content = content?;
-            let status = match stored {
-                Ok(status) => status,
-                Err(error) => {
-                    return entry.end(Err(error)).map_err(|it| Status::unavailable(it.message));
-                }
-            };
-            header.document_id.clone_from(&status.document_id);
-            match succeeded(status) {
-                Err(error) if error.kind == ErrorKind::Conflict && is_to_replace => {
-                    header.replace = true;
-                    Err(self
-                        .hold_or_refuse(DELETE, replacing_waits, &header, content, context)
-                        .await)
-                }
-                outcome => outcome,
+        let reading = content.pass_on(onward, replacing == Some(Admission::Hold));
+        let storing = self.store(&header, ReceiverStream::new(passed), context, Some(replies));
+        let (kept, stored) = tokio::join!(reading, storing);
+        let kept = kept?;
+        let status = match stored {
+            Ok(status) => status,
+            Err(error) => {
+                return pass.entry.end(Err(error)).map_err(|it| Status::unavailable(it.message));
             }
         };
-        Ok(entry.end(outcome).unwrap_or_else(|error| failed(header.document_id, error)))
-    }
-
-    async fn hold_or_refuse(
-        &self,
-        tool: &str,
-        verdict: Result<bool, ToolError>,
-        header: &Header,
-        content: Vec<u8>,
-        context: &CallContext,
-    ) -> ToolError {
-        let arguments = match verdict.and_then(|_| header.with_content(content)) {
-            Ok(arguments) => arguments,
-            Err(error) if matches!(error.kind, ErrorKind::Denied | ErrorKind::UnknownTool) => {
-                let message = format!("This upload counts as a call of {tool}. {error}");
-                return ToolError::new(ErrorKind::Denied, message);
+        header.document_id.clone_from(&status.document_id);
+        let (outcome, mut entry) = (succeeded(status), pass.entry);
+        let is_taken = outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Conflict);
+        if is_taken && is_to_replace {
+            header.replace = true;
+            // The content was kept only if replacing was to be held.
+            let held = async { header.with_content(kept.ok_or_else(changed_meanwhile)?) };
+            match self.checkpoint.admit(judged_as(DELETE), entry, held, context).await {
+                Ok(pass) => entry = pass.entry,
+                Err(refusal) => return Ok(refused(DELETE, &header, refusal)),
             }
-            Err(error) => return error,
-        };
-        let mut held = Held::new(tool, context);
-        held.is_upload = true;
-        let mut error = self.checkpoint.approvals.hold(held, arguments).await;
-        // The uploader has the content already.
-        error.approval.iter_mut().for_each(|approval| approval.arguments = header.to_arguments());
-        error
+        }
+        Ok(entry.end(outcome).unwrap_or_else(|error| failed_document(header.document_id, error)))
     }
 
     /// The error is the connection's; the document's own is in its status.
@@ -188,7 +166,8 @@ impl Uploads {
         let request = grpc::request(parts.map(|part| IngestRequest { part: Some(part) }), context);
         let outage = |status| status_error(KNOWLEDGE, &status);
         let mut events = self.client()?.ingest(request).await.map_err(outage)?.into_inner();
-        let mut status = Err(ToolError::unavailable(format!("{KNOWLEDGE} stopped early.")));
+        let stopped = ToolError::unavailable(format!("{KNOWLEDGE} stopped early."));
+        let mut status = Err(stopped.with_effect(Effect::Unknown));
         while let Some(reply) = events.message().await.map_err(outage)? {
             match (reply.event, progress) {
                 (Some(Event::Status(sent)), _) => status = Ok(sent),
@@ -211,12 +190,25 @@ impl Uploads {
     }
 }
 
-fn succeeded(status: DocumentStatus) -> Result<DocumentStatus, ToolError> {
-    status.failure.clone().map_or(Ok(status), |failure| Err(grpc::decode_ingest_failure(failure)))
+fn judged_as(tool: &str) -> Request<'_> {
+    Request { tool, form: Form::Upload, approval: None }
 }
 
-fn failed(document_id: String, error: ToolError) -> DocumentStatus {
-    let (outcome, failure) =
-        (IngestOutcome::Failed.into(), Some(grpc::encode_ingest_failure(error)));
-    DocumentStatus { document_id, outcome, failure, ..DocumentStatus::default() }
+fn succeeded(status: DocumentStatus) -> Result<DocumentStatus, ToolError> {
+    document_error(&status).map_or(Ok(status), Err)
+}
+
+/// The status of a document that the checkpoint has refused or held.
+fn refused(tool: &str, header: &Header, mut error: ToolError) -> DocumentStatus {
+    if matches!(error.kind, ErrorKind::Denied | ErrorKind::UnknownTool) {
+        let message = format!("This upload counts as a call of {tool}. {error}");
+        error = ToolError::new(ErrorKind::Denied, message);
+    }
+    // The uploader has the content already.
+    error.approval.iter_mut().for_each(|approval| approval.arguments = header.to_arguments());
+    failed_document(header.document_id.clone(), error)
+}
+
+fn changed_meanwhile() -> ToolError {
+    ToolError::conflict("The policies changed during the upload. Send the document again.")
 }

@@ -7,8 +7,8 @@ use std::{
 
 use futures::{FutureExt, future::BoxFuture};
 use http::{HeaderValue, header::AUTHORIZATION, uri::Authority};
-use tonic::{Code, Request, Status, TimeoutExpired, body::Body};
-use toolyard_tools::{CallContext, ErrorKind, ToolError};
+use tonic::{Code, Request, Status, TimeoutExpired, body::Body, metadata::MetadataValue};
+use toolyard_tools::{CallContext, Effect, ErrorKind, ToolError};
 use tower::ServiceExt;
 use tracing::Instrument;
 
@@ -64,18 +64,17 @@ impl Channel {
         let (replay, mut tried) = (Replay::new(body), Vec::new());
         let mut replica = match &self.only {
             Some(replica) => replica.clone(),
-            None => self.replicas.find(&tried).await.map_err(Status::unavailable)?,
+            None => self.replicas.find(&tried).await.map_err(unsent)?,
         };
         loop {
-            let too_large = || Status::unavailable("the request is too large to send again");
+            let too_large = || unsent("the request is too large to send again");
             let body = replay.attempt().ok_or_else(too_large)?;
             tried.push(replica.id);
             let may_move = self.only.is_none() && tried.len() < MOST_ATTEMPTS;
             span.record_peer(replica.address);
             match replica.transport.oneshot(http::Request::from_parts(head.clone(), body)).await {
-                Ok(mut response) => {
-                    // The mark is true of this hop only, so a relay must not pass it on.
-                    let is_refused = response.headers_mut().remove(REFUSED_HEADER).is_some();
+                Ok(response) => {
+                    let is_refused = response.headers().contains_key(REFUSED_HEADER);
                     match (is_refused && may_move).then(|| self.replicas.pick(&tried)).flatten() {
                         Some(other) => replica = other,
                         None => return Ok(response),
@@ -85,10 +84,11 @@ impl Channel {
                     let never_arrived = replay.withdraw() || was_turned_away(&error);
                     let is_late = causes(&error).any(|cause| cause.is::<TimeoutExpired>());
                     if !never_arrived || is_late || !may_move {
-                        return Err(Status::from_error(error.into()));
+                        let status = Status::from_error(error.into());
+                        return Err(if never_arrived { marked_unsent(status) } else { status });
                     }
                     self.replicas.forget(replica.id);
-                    replica = self.replicas.find(&tried).await.map_err(Status::unavailable)?;
+                    replica = self.replicas.find(&tried).await.map_err(unsent)?;
                 }
             }
         }
@@ -138,27 +138,51 @@ pub fn request<T>(message: T, context: &CallContext) -> Request<T> {
 /// What to tell a caller when a gRPC call to `service` fails.
 pub fn status_error(service: &str, status: &Status) -> ToolError {
     let message = status.message();
-    let kind = match status.code() {
-        Code::InvalidArgument | Code::FailedPrecondition => ErrorKind::InvalidArguments,
-        Code::NotFound => ErrorKind::NotFound,
-        Code::AlreadyExists => ErrorKind::Conflict,
-        Code::PermissionDenied => ErrorKind::Denied,
-        Code::ResourceExhausted | Code::OutOfRange => ErrorKind::TooLarge,
+    let error = match status.code() {
+        Code::InvalidArgument | Code::FailedPrecondition => ToolError::invalid(message),
+        Code::NotFound => ToolError::not_found(message),
+        Code::AlreadyExists => ToolError::conflict(message),
+        Code::PermissionDenied => ToolError::new(ErrorKind::Denied, message),
+        Code::ResourceExhausted | Code::OutOfRange => ToolError::new(ErrorKind::TooLarge, message),
         // Tonic reports its own timeouts as cancellations.
         Code::Cancelled if message == TimeoutExpired(()).to_string() => {
-            let late = format!(
-                "{service} did not answer within the time limit. A write may still have taken effect."
-            );
-            return ToolError::new(ErrorKind::Timeout, late);
+            let late = format!("{service} did not answer within the time limit.");
+            ToolError::new(ErrorKind::Timeout, late)
         }
-        Code::DeadlineExceeded => ErrorKind::Timeout,
+        Code::DeadlineExceeded => ToolError::new(ErrorKind::Timeout, message),
         _ => {
             let cause = causes(status).skip(1).last();
             let cause = cause.map_or_else(|| message.to_owned(), ToString::to_string);
-            return ToolError::unavailable(format!("{service} is unavailable: {cause}"));
+            ToolError::unavailable(format!("{service} is unavailable: {cause}"))
         }
     };
-    ToolError::new(kind, message)
+    error.with_effect(effect_of(status))
+}
+
+fn effect_of(status: &Status) -> Effect {
+    match status.code() {
+        _ if status.metadata().contains_key(REFUSED_HEADER) => Effect::None,
+        Code::InvalidArgument
+        | Code::FailedPrecondition
+        | Code::NotFound
+        | Code::AlreadyExists
+        | Code::PermissionDenied
+        | Code::Unauthenticated
+        | Code::Unimplemented => Effect::None,
+        // A server says this of its own limits, and HTTP/2 of a stream that it reset.
+        Code::ResourceExhausted if status.source().is_none() => Effect::None,
+        _ => Effect::Unknown,
+    }
+}
+
+fn unsent(cause: impl Into<String>) -> Status {
+    marked_unsent(Status::unavailable(cause))
+}
+
+/// The mark is true of one hop only, so a service never answers with a status that it was given.
+fn marked_unsent(mut status: Status) -> Status {
+    status.metadata_mut().insert(REFUSED_HEADER, MetadataValue::from_static("unsent"));
+    status
 }
 
 /// Whether the connection broke under a call, which may or may not have run.

@@ -126,11 +126,10 @@ pub(super) fn decode_output(output: wire::ToolOutput) -> Result<ToolOutput, Tool
 
 #[doc(hidden)]
 pub fn encode_error(error: ToolError) -> wire::ToolError {
-    let effect = EFFECTS.iter().find(|(effect, _)| *effect == error.effect);
     let kind = ERROR_KINDS.iter().find(|(kind, _)| *kind == error.kind);
     wire::ToolError {
         kind: kind.map_or(wire::ErrorKind::Internal, |&(_, kind)| kind).into(),
-        effect: effect.map_or(wire::Effect::Unknown, |&(_, effect)| effect).into(),
+        effect: encode_effect(error.effect),
         message: error.message,
         output: error.output.map(|output| encode_output(*output)),
         approval: error.approval.as_deref().map(encode_approval),
@@ -143,14 +142,23 @@ pub fn decode_error(error: wire::ToolError) -> ToolError {
         return decode_approval(approval);
     }
     let kind = ERROR_KINDS.iter().find(|(_, kind)| *kind == error.kind());
-    let effect = EFFECTS.iter().find(|(_, effect)| *effect == error.effect());
+    let effect = decode_effect(error.effect());
     let mut decoded =
         ToolError::new(kind.map_or(ErrorKind::Internal, |&(kind, _)| kind), error.message);
-    decoded.effect = effect.map_or(decoded.effect, |&(effect, _)| effect);
+    decoded.effect = effect.unwrap_or(decoded.effect);
     match error.output.map(decode_output) {
         Some(Ok(output)) => decoded.with_output(output),
         _ => decoded,
     }
+}
+
+fn encode_effect(effect: Effect) -> i32 {
+    let known = EFFECTS.iter().find(|(known, _)| *known == effect);
+    known.map_or(wire::Effect::Unknown, |&(_, effect)| effect).into()
+}
+
+fn decode_effect(effect: wire::Effect) -> Option<Effect> {
+    EFFECTS.iter().find(|(_, known)| *known == effect).map(|&(effect, _)| effect)
 }
 
 fn encode_approval(approval: &PendingApproval) -> wire::PendingApproval {
@@ -185,4 +193,23 @@ pub fn decode_ingest_failure(failure: wire::IngestFailure) -> ToolError {
     let kind = INGEST_FAILURE_KINDS.iter().find(|(_, kind)| *kind == failure.kind());
     let kind = kind.map_or(ErrorKind::Unavailable, |&(kind, _)| kind);
     failure.approval.map_or_else(|| ToolError::new(kind, failure.message), decode_approval)
+}
+
+/// The status of a document that was not stored, or is not known to be.
+#[doc(hidden)]
+pub fn failed_document(document_id: String, error: ToolError) -> wire::DocumentStatus {
+    wire::DocumentStatus {
+        document_id,
+        outcome: wire::IngestOutcome::Failed.into(),
+        effect: encode_effect(error.effect),
+        failure: Some(encode_ingest_failure(error)),
+        ..Default::default()
+    }
+}
+
+/// The reverse of [`failed_document`].
+#[doc(hidden)]
+pub fn document_error(status: &wire::DocumentStatus) -> Option<ToolError> {
+    let effect = decode_effect(status.effect()).unwrap_or_default();
+    Some(decode_ingest_failure(status.failure.clone()?).with_effect(effect))
 }

@@ -18,7 +18,10 @@ mod tool_service;
 
 pub use address::Address;
 pub use channel::{Channel, request, status_error};
-pub use convert::{decode_error, decode_ingest_failure, encode_error, encode_ingest_failure};
+pub use convert::{
+    decode_error, decode_ingest_failure, document_error, encode_error, encode_ingest_failure,
+    failed_document,
+};
 pub use remote::RemoteToolset;
 pub(crate) use server::{guard, routes, serve};
 

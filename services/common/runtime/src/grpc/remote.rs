@@ -11,8 +11,8 @@ use toolyard_proto::current::{
     status_service_client::StatusServiceClient, tool_service_client::ToolServiceClient,
 };
 use toolyard_tools::{
-    CallContext, Caller, Changes, ErrorKind, JsonObject, Progress, Scope, ToolError, ToolList,
-    ToolOutput, Toolset, fold_name,
+    CallContext, Caller, Changes, Effect, ErrorKind, JsonObject, Progress, Scope, ToolError,
+    ToolList, ToolOutput, Toolset, fold_name,
 };
 
 use super::{
@@ -72,7 +72,8 @@ impl Toolset for RemoteToolset {
         let message = ListToolsRequest { context: Some(convert::encode_context(context)) };
         let attempt =
             || async { self.link.client().list_tools(request(message.clone(), context)).await };
-        let reply = context.bound(self.link.repeat_if(|| true, attempt)).await?;
+        let reply = context.bound(self.link.repeat_if(|| true, attempt)).await;
+        let reply = reply.map_err(|error| error.with_effect(Effect::None))?;
         convert::decode_tools(reply.into_inner())
     }
 
@@ -142,16 +143,13 @@ impl Link {
         loop {
             let status = match attempt().await {
                 Ok(reply) => return Ok(reply),
-                Err(status) if broke_off(&status) => status,
-                Err(status) => return Err(self.error(&status)),
+                Err(status) => status,
             };
-            let mut error = self.error(&status);
             if !only_reads() {
-                error.message += ". A write may still have taken effect.";
-                return Err(error);
+                return Err(self.error(&status));
             }
-            if repeats == MOST_REPEATS {
-                return Err(error);
+            if !broke_off(&status) || repeats == MOST_REPEATS {
+                return Err(self.error(&status).with_effect(Effect::None));
             }
             repeats += 1;
         }
@@ -175,7 +173,10 @@ impl Link {
             let no_result = || Status::unavailable("it ended the call with no result");
             let event = events.message().await?.ok_or_else(no_result)?;
             match event.event {
-                Some(Event::Output(output)) => break convert::decode_output(output),
+                Some(Event::Output(output)) => {
+                    let output = convert::decode_output(output);
+                    break output.map_err(|error| error.with_effect(Effect::Done));
+                }
                 Some(Event::Error(error)) => break Err(convert::decode_error(error)),
                 Some(Event::Progress(report)) => context.progress.report(Progress {
                     done: report.done,

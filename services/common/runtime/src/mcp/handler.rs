@@ -14,7 +14,7 @@ use toolyard_tools::{
 };
 use tracing::{Instrument, Span};
 
-use super::{next_change, span, streamable_http::Agent};
+use super::{EFFECT_KEY, next_change, span, streamable_http::Agent};
 use crate::{
     Host, Identity, VERSION,
     calls::{CallEvent, call_events},
@@ -253,20 +253,27 @@ fn wire_result(
     if outcome.is_err() {
         telemetry::record_failure(span, "tool_error");
     }
-    let (output, is_error) = match outcome {
-        Ok(output) => (output, false),
+    let (output, failure) = match outcome {
+        Ok(output) => (output, None),
         Err(error) if error.kind == ErrorKind::UnknownTool => return Err(protocol_error(error)),
-        Err(error) => {
-            (error.output.map_or_else(|| ToolOutput::text(error.message), |kept| *kept), true)
+        Err(mut error) => {
+            let kept = error.output.take().filter(|_| error.effect.is_none());
+            let output = kept.map_or_else(|| ToolOutput::text(error.explanation()), |kept| *kept);
+            (output, Some(error.effect))
         }
     };
     let blocks = output.content.into_iter().map(|content| match content {
         Content::Text(text) => Ok(ContentBlock::text(text)),
-        Content::Block(block) => serde_json::from_value(block).map_err(ToolError::internal),
+        Content::Block(block) => {
+            serde_json::from_str(&block.to_string()).map_err(ToolError::internal)
+        }
     });
     let mut result =
         CallToolResult::success(blocks.collect::<Result<_, _>>().map_err(protocol_error)?);
-    (result.structured_content, result.is_error) = (output.structured, Some(is_error));
+    (result.structured_content, result.is_error) = (output.structured, Some(failure.is_some()));
+    if let Some(effect) = failure.filter(|effect| !effect.is_none()) {
+        result.meta.get_or_insert_default().insert(EFFECT_KEY.into(), serde_json::json!(effect));
+    }
     Ok(result)
 }
 

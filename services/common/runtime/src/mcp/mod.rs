@@ -15,6 +15,9 @@ pub(crate) use stdio::serve_stdio;
 pub(crate) use streamable_http::Transport;
 use toolyard_tools::Changes;
 
+/// Where the `_meta` of a failed call says that it may have taken effect, or has.
+pub(crate) const EFFECT_KEY: &str = "toolyard/effect";
+
 /// Resolves at the next change, and never for a list that cannot change any more.
 pub(crate) async fn next_change(changes: &mut Option<Changes>) {
     if let Some(changes) = changes

@@ -8,7 +8,17 @@ use rmcp::{
     service::ClientInitializeError,
     transport::streamable_http_client::StreamableHttpError,
 };
-use toolyard_tools::{Annotations, Content, ErrorKind, ToolError, ToolOutput, ToolSpec};
+use serde::Deserialize;
+use toolyard_tools::{Annotations, Content, Effect, ErrorKind, ToolError, ToolOutput, ToolSpec};
+
+use crate::mcp::EFFECT_KEY;
+
+const REFUSALS: [ErrorCode; 4] = [
+    ErrorCode::PARSE_ERROR,
+    ErrorCode::INVALID_REQUEST,
+    ErrorCode::METHOD_NOT_FOUND,
+    ErrorCode::INVALID_PARAMS,
+];
 
 /// A missing hint takes the protocol's default, which is the cautious one.
 pub(super) fn spec(tool: Tool) -> ToolSpec {
@@ -36,21 +46,30 @@ pub(super) fn output(server: &str, result: ServerResult) -> Result<ToolOutput, T
         ServerResult::InputRequiredResult(_) => {
             return Err(upstream(server, "asks its user for input, which Toolyard cannot give"));
         }
-        _ => return Err(upstream(server, "sent something other than a tool's result")),
+        _ => {
+            let error = upstream(server, "sent something other than a tool's result");
+            return Err(error.with_effect(Effect::Unknown));
+        }
     };
     let content = result.content.into_iter().map(|block| match block {
-        ContentBlock::Text(text) if text.annotations.is_none() => Content::Text(text.text),
+        ContentBlock::Text(text) if text.annotations.is_none() && text.meta.is_none() => {
+            Content::Text(text.text)
+        }
         block => Content::Block(serde_json::json!(block)),
     });
     let output = ToolOutput { content: content.collect(), structured: result.structured_content };
     if result.is_error == Some(true) {
-        return Err(ToolError::new(ErrorKind::Upstream, error_text(&output)).with_output(output));
+        let stated = result.meta.as_ref().and_then(|meta| meta.get(EFFECT_KEY));
+        let effect = stated.and_then(|it| Effect::deserialize(it).ok()).unwrap_or_default();
+        let error = ToolError::new(ErrorKind::Upstream, error_text(&output));
+        return Err(error.with_output(output).with_effect(effect));
     }
     Ok(output)
 }
 
 pub(super) fn request_error(server: &str, error: ServiceError) -> ToolError {
-    match error {
+    let effect = if was_refused(&error) { Effect::None } else { Effect::Unknown };
+    let error = match error {
         ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
             ToolError::invalid(error.message)
         }
@@ -60,6 +79,26 @@ pub(super) fn request_error(server: &str, error: ServiceError) -> ToolError {
         ServiceError::TransportSend(error) => unreachable(server, root_cause(&*error.error)),
         ServiceError::TransportClosed => unreachable(server, "the connection closed"),
         error => upstream(server, format!("sent a reply that cannot be used: {error}")),
+    };
+    error.with_effect(effect)
+}
+
+/// Whether a request surely did not run. Any other error may have come halfway through it.
+fn was_refused(error: &ServiceError) -> bool {
+    use StreamableHttpError::{
+        AuthRequired, Client, HttpStatus, InsufficientScope, SessionExpired,
+    };
+    match error {
+        ServiceError::McpError(error) => REFUSALS.contains(&error.code),
+        ServiceError::TransportSend(error) => {
+            match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+                Some(Client(error)) => error.is_connect(),
+                Some(HttpStatus(error)) => error.status < 500,
+                Some(AuthRequired(_) | InsufficientScope(_) | SessionExpired) => true,
+                _ => false,
+            }
+        }
+        _ => false,
     }
 }
 

@@ -22,7 +22,7 @@ use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 use toolyard_base::outbound::{self, Redirects};
 use toolyard_tools::{
-    CallContext, Changes, ErrorKind, JsonObject, ToolError, ToolList, ToolOutput, Toolset,
+    CallContext, Changes, Effect, ErrorKind, JsonObject, ToolError, ToolList, ToolOutput, Toolset,
     unknown_tool,
 };
 use url::Url;
@@ -102,6 +102,21 @@ impl McpToolset {
         })
     }
 
+    /// A call that is never sent again, for a caller that does not believe the server's annotations.
+    #[doc(hidden)]
+    pub async fn call_once(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        context: &CallContext,
+    ) -> Result<ToolOutput, ToolError> {
+        self.call_on(&self.link(context).await?, name, arguments, context).await
+    }
+
+    async fn link(&self, context: &CallContext) -> Result<Link, ToolError> {
+        context.bound(self.upkeep.link()).await.map_err(|error| error.with_effect(Effect::None))
+    }
+
     async fn call_on(
         &self,
         link: &Link,
@@ -109,23 +124,24 @@ impl McpToolset {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        let outcome = link.connection.call(name, arguments, context).await;
+        let outcome = context.bound(link.connection.call(name, arguments, context)).await;
         match outcome.as_ref().map_err(|error| error.kind) {
             Err(ErrorKind::Unavailable) => self.upkeep.suspect(link),
+            Err(ErrorKind::Timeout | ErrorKind::Cancelled) => {}
             // Servers word this in many ways, and none offers the nearest names.
             Err(_) if link.tools.iter().all(|spec| spec.name != name) => {
                 return Err(unknown_tool(name, link.tools.iter().map(|spec| spec.name.as_str())));
             }
             _ => {}
         }
-        outcome
+        self.upkeep.secrets.hide_in(outcome)
     }
 }
 
 #[async_trait]
 impl Toolset for McpToolset {
     async fn list(&self, context: &CallContext) -> Result<ToolList, ToolError> {
-        Ok(context.bound(self.upkeep.link()).await?.tools)
+        Ok(self.link(context).await?.tools)
     }
 
     async fn call(
@@ -134,18 +150,18 @@ impl Toolset for McpToolset {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        let call = async {
-            let link = self.upkeep.link().await?;
-            // The server may have run a call that broke off, so only a read is sent again.
-            if link.tools.iter().any(|spec| spec.name == name && spec.annotations.read_only) {
-                match self.call_on(&link, name, arguments.clone(), context).await {
-                    Err(error) if error.kind == ErrorKind::Unavailable => {}
-                    outcome => return outcome,
-                }
+        let link = self.link(context).await?;
+        if !link.tools.iter().any(|spec| spec.name == name && spec.annotations.read_only) {
+            return self.call_on(&link, name, arguments, context).await;
+        }
+        // The server may have run a call that broke off, so only a read is sent again.
+        let outcome = match self.call_on(&link, name, arguments.clone(), context).await {
+            Err(error) if error.kind == ErrorKind::Unavailable => {
+                self.call_once(name, arguments, context).await
             }
-            self.call_on(&self.upkeep.link().await?, name, arguments, context).await
+            outcome => outcome,
         };
-        self.upkeep.secrets.hide_in(context.bound(call).await)
+        outcome.map_err(|error| error.with_effect(Effect::None))
     }
 
     fn changes(&self) -> Option<Changes> {

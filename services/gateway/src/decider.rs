@@ -1,0 +1,165 @@
+//! Approving or rejecting a call that is held. An approved call runs at most once.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+use tonic::Response;
+use toolyard_proto::current::{
+    ApprovalStatus, DecideRequest, DecideResponse, approval_service_server::ApprovalService,
+};
+use toolyard_runtime::{Identity, grpc::encode_error};
+use toolyard_tools::{CallContext, Effect, ErrorKind, Scope, ToolError};
+use tracing::Instrument;
+
+use crate::{
+    approvals::{Approval, Form, Status},
+    checkpoint::{Checkpoint, Request},
+    uploads::Uploads,
+};
+
+/// How long after a call's own deadline its outcome may still be on the way to the store.
+const GRACE: Duration = Duration::from_secs(5);
+const UPLOAD_TIME: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone)]
+pub(crate) struct Decider {
+    pub(crate) checkpoint: Arc<Checkpoint>,
+    pub(crate) uploads: Uploads,
+    pub(crate) call_time: Duration,
+}
+
+impl Decider {
+    /// Whoever can read an approval may reject it, so that its caller can always withdraw it.
+    pub(crate) async fn decide(
+        &self,
+        id: &str,
+        approve: bool,
+        by: Identity,
+    ) -> Result<Approval, ToolError> {
+        if approve {
+            by.require(Scope::Approve)?;
+        }
+        let (approval, decider) = (self.checkpoint.approvals.read(id, &by).await?, self.clone());
+        // A client that hangs up must not leave a claimed call half done.
+        let deciding = async move { decider.settle(approval, approve, &by).await };
+        tokio::spawn(deciding.in_current_span()).await.map_err(ToolError::internal)?
+    }
+
+    async fn settle(
+        &self,
+        approval: Approval,
+        approve: bool,
+        by: &Identity,
+    ) -> Result<Approval, ToolError> {
+        let Checkpoint { approvals, audit, .. } = &*self.checkpoint;
+        let time = if approval.held.form() == Form::Upload { UPLOAD_TIME } else { self.call_time };
+        let context = approval.held.context(time);
+        let entry = audit.begin(if approve { "approve" } else { "reject" }, by);
+        let entry = entry.of_tool(&approval.held.name, &context).of_approval(&approval.id);
+        let claimed = self.claim(&approval, approve, by, &context).await;
+        entry.end(claimed.map_err(|refusal| refusal.with_effect(Effect::None)))?;
+        if !approve {
+            return Ok(approval.decided(by, Status::Rejected));
+        }
+        let outcome = context.bound(self.run(&approval, &context)).await;
+        let status = match outcome.as_ref().map_err(|error| error.effect) {
+            Ok(_) | Err(Effect::Done) => Status::Succeeded,
+            Err(Effect::None) => Status::Failed,
+            Err(_) => Status::Unknown,
+        };
+        let outcome = outcome.map_err(|error| error.message);
+        // The approver still learns the outcome. The store will call it unknown.
+        let _ = approvals.finish(&approval.id, status, &outcome).await;
+        Ok(approval.decided(by, status).ended(Some(outcome)))
+    }
+
+    /// Of all who decide a call, one succeeds. One that would be refused now stays pending.
+    async fn claim(
+        &self,
+        approval: &Approval,
+        approve: bool,
+        by: &Identity,
+        context: &CallContext,
+    ) -> Result<(), ToolError> {
+        let Checkpoint { approvals, keys, .. } = &*self.checkpoint;
+        let (held, is_pending) = (&approval.held, approval.status == Status::Pending);
+        if approve && is_pending {
+            keys.require_active(context.caller.as_deref()).await.map_err(caller_is_gone)?;
+            let request = Request { tool: &held.name, form: held.form(), approval: Some(approval) };
+            self.checkpoint.judge(request, context).await?;
+        }
+        let status = if approve { Status::Running } else { Status::Rejected };
+        if is_pending
+            && approvals.claim(&approval.id, status, by, context.time_left() + GRACE).await?
+        {
+            return Ok(());
+        }
+        Err(ToolError::conflict(match approvals.read(&approval.id, by).await?.status {
+            Status::Expired => "The approval has expired, so the call did not run and will not. \
+                                Make the call again."
+                .to_owned(),
+            status => format!("The call is no longer pending: its status is {}.", status.label()),
+        }))
+    }
+
+    async fn run(&self, approval: &Approval, context: &CallContext) -> Result<Value, ToolError> {
+        let arguments = approval.arguments.clone().unwrap_or_default();
+        if approval.held.form() == Form::Upload {
+            return self.uploads.store_approved(approval, arguments, context).await;
+        }
+        let running = self.checkpoint.run(&approval.held.name, arguments, Some(approval), context);
+        Ok(running.await?.into_json())
+    }
+}
+
+#[tonic::async_trait]
+impl ApprovalService for Decider {
+    async fn decide(
+        &self,
+        request: tonic::Request<DecideRequest>,
+    ) -> Result<Response<DecideResponse>, tonic::Status> {
+        let by = Identity::of(request.extensions());
+        let DecideRequest { id, approve } = request.into_inner();
+        let read = async || {
+            self.checkpoint.approvals.read(&id, &by).await.map_err(|error| match error.kind {
+                ErrorKind::NotFound => tonic::Status::not_found(error.message),
+                _ => tonic::Status::unavailable(error.message),
+            })
+        };
+        let (mut approval, mut refusal) = (read().await?, None);
+        if approval.status == Status::Pending {
+            match Decider::decide(self, &id, approve, by.clone()).await {
+                Ok(decided) => approval = decided,
+                Err(error) => (approval, refusal) = (read().await?, Some(error)),
+            }
+        }
+        Ok(Response::new(report(approval, refusal)))
+    }
+}
+
+fn report(approval: Approval, refusal: Option<ToolError>) -> DecideResponse {
+    let status = match approval.status {
+        Status::Pending => ApprovalStatus::Pending,
+        Status::Running => ApprovalStatus::Running,
+        Status::Succeeded => ApprovalStatus::Succeeded,
+        Status::Failed => ApprovalStatus::Failed,
+        Status::Rejected => ApprovalStatus::Rejected,
+        Status::Expired => ApprovalStatus::Expired,
+        Status::Unknown => ApprovalStatus::Unknown,
+    };
+    let error = refusal.filter(|_| approval.status == Status::Pending).or(approval.error);
+    DecideResponse {
+        status: status.into(),
+        result_json: approval.result.map(|result| result.to_string().into()),
+        error: error.map(encode_error),
+    }
+}
+
+fn caller_is_gone(error: ToolError) -> ToolError {
+    match error.kind {
+        ErrorKind::Denied => {
+            ToolError::new(error.kind, format!("The call's caller is gone. {error}"))
+        }
+        _ => error,
+    }
+}

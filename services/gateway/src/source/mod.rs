@@ -1,0 +1,126 @@
+//! Where tools come from: Toolyard's own services, REST APIs and MCP servers.
+
+mod api;
+mod builtin;
+mod credentials;
+mod result_limit;
+mod server;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use serde::Serialize;
+use toolyard_openapi::Skipped;
+use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolSpec, Toolset};
+use url::Url;
+use utoipa::ToSchema;
+
+pub(crate) use self::{
+    api::Api,
+    builtin::{BuiltinTools, Peer},
+    credentials::Shared,
+    server::{Server, ServerOptions},
+};
+
+/// How long a health check, or a call by a name not yet known, waits for a source that is not up.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// A toolset with all else that the catalogue asks of one. Tools go by their names in the catalogue.
+///
+/// One that goes down keeps its tools in [`specs`](Self::specs), so that calling one names the
+/// outage. [`Toolset::list`] brings that list up to date, and fails with the cause of an outage.
+#[async_trait]
+pub(crate) trait SourceTools: Toolset {
+    fn specs(&self) -> ToolList;
+
+    /// What a tool is, whatever it is named here: a method and path, or its server's name for it.
+    fn identity(&self, tool: &str) -> Option<String>;
+
+    /// Where a call of the tool goes. It may hold a secret.
+    fn address(&self, tool: &str) -> String;
+
+    /// Fails as a call with these arguments would, before anything is sent.
+    async fn check(
+        &self,
+        tool: &str,
+        arguments: &JsonObject,
+        context: &CallContext,
+    ) -> Result<(), ToolError>;
+
+    /// Whether the tool, if it writes, may do harm.
+    fn may_harm(&self, spec: &ToolSpec) -> bool {
+        spec.annotations.destructive
+    }
+
+    /// More words to find a tool by than its name and description.
+    fn keywords(&self, _tool: &str) -> Option<String> {
+        None
+    }
+
+    /// A tool's whole input schema, if the one in its spec may leave deep parts out.
+    fn full_schema(&self, _tool: &str) -> Option<JsonObject> {
+        None
+    }
+
+    /// Differs between two imports when the tool does.
+    fn fingerprint(&self, _tool: &str) -> Option<u64> {
+        None
+    }
+}
+
+/// An API or an MCP server that has been added.
+pub(crate) struct Source {
+    pub(crate) details: Details,
+    /// A source that cannot be set up has no tools, and its error says why.
+    pub(crate) tools: Result<Arc<dyn SourceTools>, ToolError>,
+}
+
+/// All that may be shown of a source.
+pub(crate) enum Details {
+    Api(ApiDetails),
+    Server(ServerDetails),
+}
+
+#[derive(Clone, Default, Serialize, ToSchema)]
+pub(crate) struct ApiDetails {
+    /// The document's title.
+    pub(crate) title: String,
+    #[schema(value_type = Option<String>)]
+    pub(crate) spec_url: Option<Url>,
+    #[schema(value_type = Option<String>)]
+    pub(crate) base_url: Option<Url>,
+    pub(crate) header_names: Vec<String>,
+    /// Every origin that calls, and so the headers, go to.
+    pub(crate) origins: Vec<String>,
+    /// The operations that could not be imported.
+    pub(crate) skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+pub(crate) struct ServerDetails {
+    /// None for a server that the gateway runs.
+    #[schema(value_type = Option<String>)]
+    pub(crate) url: Option<Url>,
+    pub(crate) header_names: Vec<String>,
+    pub(crate) trust_annotations: bool,
+}
+
+/// The source that a tool's name starts with; none for a built-in tool.
+pub(crate) fn source_of(tool: &str) -> Option<&str> {
+    tool.split_once("__").map(|(source, _)| source)
+}
+
+impl Source {
+    pub(crate) fn is_api(&self) -> bool {
+        matches!(self.details, Details::Api(_))
+    }
+
+    /// Fails with the cause if the source cannot be used now. Its list is brought up to date.
+    pub(crate) async fn probe(&self) -> Result<(), ToolError> {
+        self.probe_within(PROBE_TIMEOUT).await
+    }
+
+    pub(crate) async fn probe_within(&self, patience: Duration) -> Result<(), ToolError> {
+        self.tools.clone()?.list(&CallContext::new(patience)).await.map(drop)
+    }
+}
