@@ -56,7 +56,7 @@ async fn no_setting_is_removed_or_narrowed() {
         assert!(rejected(&report).contains(name), "{name} is not read: {report}");
     }
 
-    // These take any text, so nothing but their name in the program shows that they are read.
+    // These take any text, or are read only in some setups, so the program must at least name them.
     let program = std::fs::read(Launch::path_of("toolyard")).unwrap();
     for (name, _) in free {
         assert!(memchr::memmem::find(&program, name.as_bytes()).is_some(), "{name} is gone");

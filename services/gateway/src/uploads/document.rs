@@ -105,7 +105,7 @@ impl<'a> Content<'a> {
     }
 
     pub(super) async fn read_to_keep(&mut self) -> Result<Vec<u8>, ToolError> {
-        let read = self.pass_on(mpsc::channel(1).0, true).await;
+        let read = self.pass_on(None, true).await;
         self.ending = Some(read.as_ref().map(drop).map_err(Clone::clone));
         read.map(Option::unwrap_or_default).map_err(|status| ToolError::invalid(status.message()))
     }
@@ -113,7 +113,7 @@ impl<'a> Content<'a> {
     pub(super) async fn skip(mut self) -> Result<(), Status> {
         match self.ending.take() {
             Some(ending) => ending,
-            None => self.pass_on(mpsc::channel(1).0, false).await.map(drop),
+            None => self.pass_on(None, false).await.map(drop),
         }
     }
 
@@ -121,7 +121,7 @@ impl<'a> Content<'a> {
     /// an approval can hold.
     pub(super) async fn pass_on(
         &mut self,
-        onward: mpsc::Sender<Part>,
+        onward: Option<mpsc::Sender<Part>>,
         keep: bool,
     ) -> Result<Option<Vec<u8>>, Status> {
         let mut kept = keep.then(Vec::new);
@@ -140,7 +140,9 @@ impl<'a> Content<'a> {
             {
                 kept.extend_from_slice(piece);
             }
-            let _ = onward.send(part).await;
+            if let Some(onward) = &onward {
+                let _ = onward.send(part).await;
+            }
             if is_end {
                 return Ok(kept);
             }

@@ -80,7 +80,8 @@ impl Uploads {
     ) -> Result<Value, ToolError> {
         let (mut header, content) = Header::from_arguments(arguments)?;
         header.replace &= self.checkpoint.judge(judged_as(DELETE), context).await.is_ok();
-        let request = Request { approval: Some(approval), ..judged_as(ADD) };
+        self.checkpoint.judge(judged_as(ADD), context).await?;
+        let request = Request { approval: Some(approval), ..judged_as(&approval.held.name) };
         let never_held = std::future::pending();
         let pass =
             self.checkpoint.admit(request, self.entry(&header, context), never_held, context);
@@ -129,7 +130,7 @@ impl Uploads {
 
         header.replace &= replacing == Some(Admission::Run);
         let (onward, passed) = mpsc::channel(QUEUED_PARTS);
-        let reading = content.pass_on(onward, replacing == Some(Admission::Hold));
+        let reading = content.pass_on(Some(onward), replacing == Some(Admission::Hold));
         let storing = self.store(&header, ReceiverStream::new(passed), context, Some(replies));
         let (kept, stored) = tokio::join!(reading, storing);
         let kept = kept?;
