@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 shellcheck .ci/run scripts/*.sh deploy/*.sh deploy/test/*.sh
 scripts/with-clients.sh ruff check --no-cache .
 scripts/with-clients.sh ruff format --no-cache --check .
-scripts/with-clients.sh mypy --strict --cache-dir /dev/null scripts/eval tests/compose tests/releases
+scripts/with-clients.sh mypy --strict --cache-dir /dev/null scripts/eval tests/compose tests/releases \
+  scripts/check_release.py
 # The peers' packages are not installed for a lint.
 MYPYPATH=scripts/eval scripts/with-clients.sh mypy --strict --cache-dir /dev/null \
   --ignore-missing-imports scripts/bench

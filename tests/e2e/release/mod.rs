@@ -3,6 +3,7 @@
 
 mod contracts;
 mod data;
+mod moved;
 mod narrowing;
 mod protos;
 
