@@ -9,7 +9,7 @@ STACK ?= $(if $(shell command -v cargo),embedded,$(if $(shell command -v docker)
 
 .PHONY: run-demo demo-embedded demo-compose up down build dist eval bench lint check-compose screenshots
 .PHONY: test test-all test-neo4j test-postgres test-clients test-terminal test-browser test-compose
-.PHONY: test-release-servers
+.PHONY: test-release-servers test-full-disk check-release
 .NOTPARALLEL:
 
 run-demo: $(filter demo-embedded demo-compose,demo-$(STACK))
@@ -34,7 +34,7 @@ test: build
 	$(WITH_MODEL) cargo test --locked --workspace
 
 test-all: test lint check-compose test-neo4j test-postgres test-release-servers test-clients \
-	test-terminal test-browser
+	test-terminal test-browser test-full-disk check-release
 
 lint: tests/browser/node_modules
 	cargo fmt --all --check
@@ -57,6 +57,12 @@ test-clients: build
 
 test-terminal: build
 	$(WITH_MODEL) $(IGNORED_TESTS) tmux
+
+test-full-disk: build
+	$(WITH_MODEL) scripts/with-small-disk.sh $(IGNORED_TESTS) full_disk --test-threads 1
+
+check-release:
+	python3 -B scripts/check_release.py
 
 check-compose:
 	scripts/check-compose.sh

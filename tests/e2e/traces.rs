@@ -162,3 +162,23 @@ async fn a_collector_that_never_answers_holds_up_neither_calls_nor_the_exit() {
     calls().await;
     assert!(math.stop(Signal::SIGTERM).await.success());
 }
+
+#[tokio::test]
+async fn spans_are_compressed_on_request() {
+    let collector = Collector::default();
+    let keeper = collector.clone();
+    let export = async move |headers: HeaderMap, body: axum::body::Bytes| {
+        assert_eq!(headers["content-encoding"], "gzip");
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, body).unwrap();
+        let mut gunzip = tokio::process::Command::new("gzip");
+        keeper.keep(gunzip.arg("-dc").arg(file.path()).output().await.unwrap().stdout.into());
+    };
+    let url = serve_mock(Router::new().route("/v1/traces", axum::routing::post(export)));
+    let site = (collector.site().with("OTEL_EXPORTER_OTLP_ENDPOINT", url))
+        .with("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
+    let math = site.serve("mcp-math").await;
+    math.client().post_traced("/mcp/call/square_root", json!({"number": 49})).await.ok();
+    let call = collector.span("mcp-math: execute_tool square_root").await;
+    call.assert_has(&[("gen_ai.tool.name", "square_root")]);
+}

@@ -86,7 +86,7 @@ impl Service for Backend {
             .with_routes(api::page::routes(config.needs_key).merge(about))
             .with_routes(api::markdown::routes())
             .with_routes(api::chat::routes(chat, config.mcp_server.is_none()))
-            .with_routes(api::conversations::routes(store))
+            .with_routes(api::conversations::routes(store.clone()))
             .with_routes(api::documents::routes(gateway.clone(), call_time))
             .with_routes(api::upload::routes(gateway.channel(), config.upload_bytes))
             .with_routes(api::status::routes(
@@ -97,6 +97,7 @@ impl Service for Backend {
             .with_audience(Audience::Callers(Scope::Read), api::FOR_CALLERS)
             .with_audience(Audience::Anyone, &["/", "/assets/{*path}"])
             .with_keys(Arc::new(Gateway(gateway.channel())))
+            .with_closing(|| toolyard_sql::close(store))
             .with_health(store_health)
             .with_health(tools_health))
     }

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 use sqlx::{AnyPool, AssertSqlSafe};
 use toolyard_runtime::Identity;
-use toolyard_sql::store_error;
+use toolyard_sql::{read_error, store_error};
 use toolyard_tools::{
     CallContext, Caller, Effect, ErrorKind, JsonObject, Origin, PendingApproval, Scope, ToolError,
+    paging::PageSize,
 };
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -195,7 +196,7 @@ impl Approvals {
             .bind(storable(id))
             .fetch_optional(&self.pool)
             .await;
-        show(row.map_err(store_error)?.ok_or_else(|| no_such("approval", id))?)
+        show(row.map_err(read_error)?.ok_or_else(|| no_such("approval", id))?)
     }
 
     pub(crate) async fn list(
@@ -220,17 +221,17 @@ impl Approvals {
             .bind(is_admin)
             .bind(&owner)
             .bind(&status);
-        let rows = rows.bind(storable(cursor.unwrap_or_default())).bind(i64::from(limit) + 1);
-        let mut rows: Vec<Row> = rows.fetch_all(&self.pool).await.map_err(store_error)?;
+        let size = PageSize::new(limit);
+        let rows = rows.bind(storable(cursor.unwrap_or_default())).bind(i64::from(size.to_fetch()));
+        let rows: Vec<Row> = rows.fetch_all(&self.pool).await.map_err(read_error)?;
         let total = sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) {chosen}")));
         let total =
             total.bind(now()).bind(is_admin).bind(&owner).bind(&status).fetch_one(&self.pool);
-        let has_more = rows.len() > limit.into();
-        rows.truncate(limit.into());
+        let (rows, next_cursor) = size.cut(rows, |last| last.0.clone());
         Ok(ApprovalPage {
-            next_cursor: rows.last().filter(|_| has_more).map(|row| row.0.clone()),
+            next_cursor,
             approvals: rows.into_iter().map(show).collect::<Result<_, _>>()?,
-            total: total.await.map_err(store_error)?,
+            total: total.await.map_err(read_error)?,
         })
     }
 

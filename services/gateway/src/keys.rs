@@ -11,7 +11,7 @@ use sqlx::AnyPool;
 use tonic::{Request, Response, Status};
 use toolyard_proto::current::{CheckKeyRequest, CheckKeyResponse, key_service_server::KeyService};
 use toolyard_runtime::KeyCheck;
-use toolyard_sql::store_error;
+use toolyard_sql::{read_error, store_error};
 use toolyard_tools::{Caller, ErrorKind, Scope, ToolError};
 use utoipa::ToSchema;
 
@@ -102,7 +102,7 @@ impl Keys {
 
     pub(crate) async fn list(&self) -> Result<Vec<KeyView>, ToolError> {
         let rows = select!("ORDER BY created_at DESC, id").fetch_all(&self.0).await;
-        rows.map_err(store_error)?.into_iter().map(show).collect()
+        rows.map_err(read_error)?.into_iter().map(show).collect()
     }
 
     pub(crate) async fn read(&self, id: &str) -> Result<KeyView, ToolError> {
@@ -132,7 +132,7 @@ impl Keys {
             .bind(storable(id))
             .fetch_optional(&self.0)
             .await
-            .map_err(store_error)
+            .map_err(read_error)
     }
 }
 
@@ -140,7 +140,7 @@ impl Keys {
 impl KeyCheck for Keys {
     async fn check_key(&self, key: &str) -> Result<Caller, ToolError> {
         let row = select!("WHERE hash = $1").bind(hash(key)).fetch_optional(&self.0).await;
-        caller_of(row.map_err(store_error)?)
+        caller_of(row.map_err(read_error)?)
     }
 }
 

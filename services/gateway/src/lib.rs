@@ -28,7 +28,10 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
-use toolyard_base::outbound::{AddressGuard, Outbound};
+use toolyard_base::{
+    Samples,
+    outbound::{AddressGuard, Outbound},
+};
 use toolyard_openapi::ApiLimits;
 use toolyard_proto::current::{
     approval_service_server::ApprovalServiceServer, key_service_server::KeyServiceServer,
@@ -64,7 +67,7 @@ pub struct Gateway {
     database: Database,
     key: Option<SecretString>,
     config: ConfigFile,
-    samples: bool,
+    samples: Samples,
     guard: AddressGuard,
     limits: ApiLimits,
     reply_limit: usize,
@@ -89,7 +92,7 @@ impl Service for Gateway {
             database: Database::configure(settings),
             key,
             config: ConfigFile::read(settings),
-            samples: settings.flag("TOOLYARD_SAMPLES"),
+            samples: Samples::read(settings),
             guard: AddressGuard::read(settings),
             limits: ApiLimits::read(settings),
             reply_limit: discovery::read_reply_limit(settings),
@@ -120,8 +123,9 @@ impl Service for Gateway {
             host.stopping(),
         )
         .await?;
-        if self.samples {
+        if self.samples.are_due(toolyard_sql::had_samples(&pool)).await? {
             samples::add(&registry).await?;
+            toolyard_sql::note_samples(&pool).await?;
         }
 
         let (keys, audit) =
@@ -167,6 +171,7 @@ impl Service for Gateway {
             // A failure is in the log.
             .with_last_work(move || async move { _ = audit.flush().await })
             .with_health(toolyard_sql::health_check(&pool))
+            .with_closing(|| toolyard_sql::close(pool))
             .with_health(builtin)
             .with_health(registry)
             .with_health(search))

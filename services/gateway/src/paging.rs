@@ -1,7 +1,7 @@
 //! Pages of a list that is held in memory. A cursor is the position at which a page starts.
 
 use serde::Serialize;
-use toolyard_tools::ToolError;
+use toolyard_tools::{ToolError, paging::bad_cursor};
 
 /// Room for a reply's other fields.
 const ENVELOPE: usize = 128;
@@ -28,9 +28,7 @@ impl Paging<'_> {
     ) -> Result<Page<T>, ToolError> {
         let start = match self.cursor {
             None | Some("") => 0,
-            Some(cursor) => cursor.parse().map_err(|_| {
-                ToolError::invalid("`cursor` must be the `next_cursor` of the page before.")
-            })?,
+            Some(cursor) => cursor.parse().map_err(|_| bad_cursor())?,
         };
         let (mut items, mut bytes) = (Vec::new(), ENVELOPE);
         for item in entries.iter().skip(start).take(self.most_items.max(1)).map(show) {

@@ -6,8 +6,11 @@ use sqlx::AnyPool;
 use toolyard_sql::{Database, OpenError};
 use toolyard_tools::ToolError;
 
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/1_registry.sql"), include_str!("../migrations/2_access.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/1_registry.sql"),
+    include_str!("../migrations/2_access.sql"),
+    include_str!("../migrations/3_samples.sql"),
+];
 
 pub(crate) async fn open(database: &Database) -> Result<AnyPool, OpenError> {
     database.open("gateway", MIGRATIONS).await

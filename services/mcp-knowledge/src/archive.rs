@@ -21,6 +21,9 @@ pub(crate) enum Line {
         model: String,
         #[serde(default)]
         dimension: usize,
+        /// So that samples that were deleted do not come back in the new store.
+        #[serde(default)]
+        had_samples: bool,
     },
     Document(Archived),
     /// Without it, the file was cut short.

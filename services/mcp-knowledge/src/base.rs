@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use toolyard_retrieval::{EmbedError, Embedder};
 use toolyard_tools::ToolError;
+use toolyard_tools::paging::{PageSize, bad_cursor};
 
 use crate::formats::Parser;
 use crate::store::{Model, Result, Store, Summary};
@@ -65,12 +66,9 @@ impl KnowledgeBase {
     ) -> Result<(Vec<Summary>, Option<String>)> {
         let after = URL_SAFE_NO_PAD.decode(cursor.unwrap_or_default()).ok();
         let after = after.and_then(|id| String::from_utf8(id).ok()).ok_or_else(bad_cursor)?;
-        let mut summaries = self.store.list(tags, &after, limit + 1).await?;
-        let has_more = summaries.len() > limit;
-        summaries.truncate(limit);
-        let next =
-            summaries.last().filter(|_| has_more).map(|last| URL_SAFE_NO_PAD.encode(&last.id));
-        Ok((summaries, next))
+        let size = PageSize::new(limit);
+        let fetched = self.store.list(tags, &after, size.to_fetch() as usize).await?;
+        Ok(size.cut(fetched, |last| URL_SAFE_NO_PAD.encode(&last.id)))
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<()> {
@@ -86,10 +84,6 @@ pub(crate) fn changed(id: &str) -> ToolError {
     ToolError::conflict(format!(
         "The document {id:?} changed meanwhile; read it again from the start."
     ))
-}
-
-pub(crate) fn bad_cursor() -> ToolError {
-    ToolError::invalid("The cursor is not a `next_cursor` that this tool returned.")
 }
 
 fn not_found(id: &str) -> ToolError {

@@ -2,6 +2,8 @@
 //!
 //! Each reports how many documents it has got through, and returns how many it wrote.
 
+use std::sync::Arc;
+
 use anyhow::{Context, bail, ensure};
 use futures::{Stream, TryStreamExt, stream};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt, Lines};
@@ -11,6 +13,7 @@ use crate::Knowledge;
 use crate::archive::{Line, VERSION};
 use crate::base::KnowledgeBase;
 use crate::document::Document;
+use crate::samples::is_sample;
 use crate::store::{Result, Store, Summary};
 use crate::writer::IfExists;
 
@@ -22,6 +25,7 @@ const CHUNKS_IN_A_COMMIT: usize = 48;
 struct Import {
     base: KnowledgeBase,
     is_same_model: bool,
+    had_samples: bool,
     waiting: Vec<Document>,
     written: usize,
 }
@@ -30,10 +34,18 @@ impl Knowledge {
     /// Writes every document with its vectors. It needs no embedder, and the service may be running.
     pub async fn export(
         &self,
-        mut out: impl AsyncWrite + Unpin,
+        out: impl AsyncWrite + Unpin,
         on_progress: impl Fn(usize),
     ) -> anyhow::Result<usize> {
         let store = self.open_store().await?;
+        closing(&*store, Self::export_from(&*store, out, on_progress)).await
+    }
+
+    async fn export_from(
+        store: &dyn Store,
+        mut out: impl AsyncWrite + Unpin,
+        on_progress: impl Fn(usize),
+    ) -> anyhow::Result<usize> {
         let model = store.model().await?;
         ensure!(
             !model.name.is_empty(),
@@ -44,12 +56,14 @@ impl Knowledge {
             out.write_all(json.as_bytes()).await.context("cannot write the export")
         };
         let (name, dimension) = (model.name.clone(), model.dimension);
-        write(Line::ToolyardKnowledge { version: VERSION, model: name, dimension }).await?;
+        let had_samples = store.had_samples().await?;
+        write(Line::ToolyardKnowledge { version: VERSION, model: name, dimension, had_samples })
+            .await?;
 
-        let (mut summaries, mut documents) = (std::pin::pin!(summaries(&*store)), 0);
+        let (mut summaries, mut documents) = (std::pin::pin!(summaries(store)), 0);
         while let Some(summary) = summaries.try_next().await? {
             let is_stale = summary.revision <= model.stale_through;
-            let Some(mut document) = read_whole(&*store, summary).await? else { continue };
+            let Some(mut document) = read_whole(store, summary).await? else { continue };
             if is_stale {
                 document.chunks.iter_mut().for_each(|chunk| chunk.vector.clear());
             }
@@ -72,7 +86,7 @@ impl Knowledge {
     ) -> anyhow::Result<usize> {
         let mut lines = export.lines();
         let header = lines.next_line().await.context("cannot read the export")?.unwrap_or_default();
-        let Ok(Line::ToolyardKnowledge { version, model, dimension }) =
+        let Ok(Line::ToolyardKnowledge { version, model, dimension, had_samples }) =
             serde_json::from_str(&header)
         else {
             bail!("the file was not written by `toolyard export`");
@@ -84,16 +98,32 @@ impl Knowledge {
         let base = self.open().await?;
         let is_same_model = model == base.model.name && dimension == base.model.dimension;
 
-        let mut import = Import { base, is_same_model, waiting: Vec::new(), written: 0 };
-        let outcome = import.read(lines, on_progress).await;
-        import.commit().await?;
-        outcome.map(|()| import.written)
+        let store = base.store.clone();
+        let mut import =
+            Import { base, is_same_model, had_samples, waiting: Vec::new(), written: 0 };
+        let importing = async {
+            let outcome = import.read(lines, on_progress).await;
+            import.commit().await?;
+            if import.had_samples {
+                store.note_samples().await?;
+            }
+            outcome.map(|()| import.written)
+        };
+        closing(&*store, importing).await
     }
 
     /// Embeds every document with the configured model. If it is stopped, the next run goes on.
     pub async fn reindex(&self, on_progress: impl Fn(usize)) -> anyhow::Result<usize> {
-        let mut base =
-            KnowledgeBase::unchecked(self.open_store().await?, self.embedder.clone()).await?;
+        let store = self.open_store().await?;
+        closing(&*store, self.reindex_in(store.clone(), on_progress)).await
+    }
+
+    async fn reindex_in(
+        &self,
+        store: Arc<dyn Store>,
+        on_progress: impl Fn(usize),
+    ) -> anyhow::Result<usize> {
+        let mut base = KnowledgeBase::unchecked(store, self.embedder.clone()).await?;
         let (name, dimension) = (base.model.name.clone(), base.model.dimension);
         let stored = base.store.model().await?;
         if stored.name != name || stored.dimension != dimension {
@@ -136,6 +166,8 @@ impl Import {
                 Line::End { documents } if documents == read => return Ok(()),
                 _ => bail!(damaged()),
             };
+            // An earlier export's header does not say.
+            self.had_samples |= is_sample(&document);
             self.add(document).await?;
             read += 1;
             on_progress(read);
@@ -166,6 +198,12 @@ impl Import {
         }
         Ok(())
     }
+}
+
+async fn closing<T>(store: &dyn Store, work: impl Future<Output = T>) -> T {
+    let outcome = Box::pin(work).await;
+    store.close().await;
+    outcome
 }
 
 fn summaries(store: &dyn Store) -> impl Stream<Item = Result<Summary>> {

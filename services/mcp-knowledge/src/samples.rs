@@ -3,10 +3,12 @@
 use toolyard_tools::ErrorKind;
 
 use crate::base::KnowledgeBase;
+use crate::document::Document;
 use crate::ingest::{Source, Submission};
 use crate::store::Result;
 use crate::writer::IfExists;
 
+pub(crate) const TAG: &str = "sample";
 const SAMPLES: [(&str, &str); 5] = [
     ("team-handbook", include_str!("../samples/team-handbook.md")),
     ("on-call-handbook", include_str!("../samples/on-call-handbook.md")),
@@ -19,11 +21,19 @@ const SAMPLES: [(&str, &str); 5] = [
 pub(crate) async fn add(base: &KnowledgeBase) -> Result<()> {
     for (id, text) in SAMPLES {
         let source = Source::File { name: format!("{id}.md") };
-        let sample = Submission::new(Some(id.into()), source, vec!["sample".into()], text.into());
+        let sample = Submission::new(Some(id.into()), source, vec![TAG.into()], text.into());
         match base.ingest(sample, IfExists::Refuse, &|_, _| {}).await {
             Err(error) if error.kind != ErrorKind::Conflict => return Err(error),
             _ => {}
         }
     }
-    Ok(())
+    base.store.note_samples().await
+}
+
+pub(crate) fn ids() -> impl Iterator<Item = &'static str> {
+    SAMPLES.into_iter().map(|(id, _)| id)
+}
+
+pub(crate) fn is_sample(document: &Document) -> bool {
+    ids().any(|id| id == document.id) && document.tags.iter().any(|tag| tag == TAG)
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use toolyard_base::Samples;
 use toolyard_proto::current::knowledge_service_server::KnowledgeServiceServer;
 use toolyard_retrieval::Embedder;
 use toolyard_runtime::{App, Check, HealthCheck, Host, Service, Settings};
@@ -23,7 +24,7 @@ pub struct Knowledge {
     parser: Parser,
     method: Method,
     max_document_bytes: usize,
-    adds_samples: bool,
+    samples: Samples,
 }
 
 enum Location {
@@ -62,25 +63,27 @@ impl Service for Knowledge {
                 Method::Graph
             },
             max_document_bytes: settings.bytes("TOOLYARD_MAX_DOCUMENT_SIZE", 64 << 20),
-            adds_samples: settings.flag("TOOLYARD_SAMPLES"),
+            samples: Samples::read(settings),
         }
     }
 
     async fn start(self, _: &Host) -> anyhow::Result<App> {
         // Unboxed, these two nest deeper than the compiler will lay out.
         let base = Arc::new(Box::pin(self.open()).await?);
-        if self.adds_samples {
+        if self.samples.are_due(base.store.had_samples()).await? {
             Box::pin(samples::add(&base)).await?;
         }
         let name = match self.location {
             Location::Sqlite(_) => "sqlite",
             Location::Neo4j(_) => "neo4j",
         };
+        let store = base.store.clone();
         Ok(App::new(Arc::new(tools::toolset(base.clone(), self.method)))
             .with_grpc(KnowledgeServiceServer::new(Ingest::new(
                 base.clone(),
                 self.max_document_bytes,
             )))
+            .with_closing(async move || store.close().await)
             .with_health(Arc::new(StoreHealth { name, base })))
     }
 }
@@ -89,6 +92,16 @@ impl Knowledge {
     pub(crate) async fn open(&self) -> anyhow::Result<KnowledgeBase> {
         let base = KnowledgeBase::open(self.open_store().await?, self.embedder.clone()).await?;
         Ok(KnowledgeBase { parser: self.parser.clone(), ..base })
+    }
+
+    /// Leaves everything in the store's file, after work that was dropped halfway.
+    #[doc(hidden)]
+    pub async fn settle(&self) {
+        if matches!(&self.location, Location::Sqlite(path) if path.exists())
+            && let Ok(store) = self.open_store().await
+        {
+            store.close().await;
+        }
     }
 
     pub(crate) async fn open_store(&self) -> anyhow::Result<Arc<dyn Store>> {
@@ -103,7 +116,8 @@ impl Knowledge {
 impl HealthCheck for StoreHealth {
     async fn check(&self) -> Vec<Check> {
         vec![match self.base.check_model().await {
-            Ok(()) => Check::healthy(self.name),
+            Ok(()) => (self.base.store.fullness())
+                .map_or(Check::healthy(self.name), |full| Check::degraded(self.name, full)),
             Err(error) => Check::unhealthy(self.name, error.message),
         }]
     }

@@ -33,6 +33,19 @@ pub(crate) trait Store: Send + Sync {
     /// Waits until no other transaction is open, in this process or any other.
     async fn begin(&self) -> Result<(Box<dyn Transaction>, Revision, Model)>;
 
+    /// Whether the sample documents were ever added, whatever has become of them since.
+    async fn had_samples(&self) -> Result<bool>;
+
+    async fn note_samples(&self) -> Result<()>;
+
+    /// What to report if the store's disk is known to be full.
+    fn fullness(&self) -> Option<String> {
+        None
+    }
+
+    /// Leaves the store's files ready to be copied. Nothing may use it afterwards.
+    async fn close(&self) {}
+
     async fn summary(&self, id: &str) -> Result<Option<Summary>>;
 
     /// Documents in the order of their ids, from the first after `after_id`.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolyard_tools::paging::bad_cursor;
 use toolyard_tools::{CallContext, LocalTools, Progress, Tool};
 
-use crate::base::{KnowledgeBase, bad_cursor, changed};
+use crate::base::{KnowledgeBase, changed};
 use crate::document::{Passage, clean_tags};
 use crate::ingest::{Source, Submission};
 use crate::neighbours::Neighbour;

@@ -8,6 +8,7 @@ mod user;
 
 use std::sync::Arc;
 
+use toolyard_base::Samples;
 use toolyard_runtime::{App, Host, Service, Settings};
 use toolyard_sql::Database;
 
@@ -16,7 +17,7 @@ use crate::store::Store;
 /// The mcp-users service.
 pub struct Users {
     database: Database,
-    samples: bool,
+    samples: Samples,
 }
 
 impl Service for Users {
@@ -25,17 +26,20 @@ impl Service for Users {
     const PORT: u16 = 8090;
 
     fn configure(settings: &Settings) -> Self {
-        Self { database: Database::configure(settings), samples: settings.flag("TOOLYARD_SAMPLES") }
+        Self { database: Database::configure(settings), samples: Samples::read(settings) }
     }
 
     async fn start(self, _: &Host) -> anyhow::Result<App> {
         let store = Store::open(&self.database).await?;
-        if self.samples {
+        let pool = store.0.clone();
+        if self.samples.are_due(toolyard_sql::had_samples(&pool)).await? {
             for sample in user::samples() {
                 store.insert(&sample).await?;
             }
+            toolyard_sql::note_samples(&pool).await?;
         }
-        let health = store.health_check();
-        Ok(App::new(Arc::new(tools::tools(store))).with_health(health))
+        Ok(App::new(Arc::new(tools::tools(store)))
+            .with_health(toolyard_sql::health_check(&pool))
+            .with_closing(|| toolyard_sql::close(pool)))
     }
 }

@@ -1,14 +1,12 @@
-use std::sync::Arc;
-
 use sqlx::AnyPool;
-use toolyard_runtime::HealthCheck;
 use toolyard_sql::{Database, OpenError};
 
 use crate::user::User;
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1_users.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/1_users.sql"), include_str!("../migrations/2_samples.sql")];
 
-pub(crate) struct Store(AnyPool);
+pub(crate) struct Store(pub(crate) AnyPool);
 
 /// The fields to overwrite; `None` keeps what is stored.
 pub(crate) struct Changes {
@@ -22,10 +20,6 @@ type Row = (String, String, String, Option<i64>);
 impl Store {
     pub(crate) async fn open(database: &Database) -> Result<Self, OpenError> {
         database.open("users", MIGRATIONS).await.map(Self)
-    }
-
-    pub(crate) fn health_check(&self) -> Arc<dyn HealthCheck> {
-        toolyard_sql::health_check(&self.0)
     }
 
     pub(crate) async fn get(&self, id: &str) -> sqlx::Result<Option<User>> {
@@ -63,7 +57,7 @@ impl Store {
     }
 
     /// Up to `limit` users whose ids come after `after`.
-    pub(crate) async fn list(&self, after: &str, limit: u16) -> sqlx::Result<Vec<User>> {
+    pub(crate) async fn list(&self, after: &str, limit: u32) -> sqlx::Result<Vec<User>> {
         let query = sqlx::query_as(
             "SELECT user_id, name, email, age FROM users WHERE user_id > $1 ORDER BY user_id LIMIT $2",
         );

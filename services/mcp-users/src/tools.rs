@@ -2,8 +2,11 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolyard_sql::store_error;
-use toolyard_tools::{CallContext, LocalTools, Tool, ToolError};
+use toolyard_sql::{read_error, store_error};
+use toolyard_tools::{
+    CallContext, LocalTools, Tool, ToolError,
+    paging::{PageSize, bad_cursor},
+};
 
 use crate::{
     store::{Changes, Store},
@@ -60,7 +63,7 @@ async fn get_user(
     ById { user_id }: ById,
     _: CallContext,
 ) -> Result<User, ToolError> {
-    found(store.get(&user_id.0).await, &user_id)
+    found(store.get(&user_id.0).await.map_err(read_error)?, &user_id)
 }
 
 async fn delete_user(
@@ -68,7 +71,7 @@ async fn delete_user(
     ById { user_id }: ById,
     _: CallContext,
 ) -> Result<User, ToolError> {
-    found(store.delete(&user_id.0).await, &user_id)
+    found(store.delete(&user_id.0).await.map_err(store_error)?, &user_id)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -124,7 +127,7 @@ async fn update_user(store: Arc<Store>, update: Update, _: CallContext) -> Resul
         return Err(ToolError::invalid("Give at least one of name, email and age to change."));
     }
     let changes = Changes { name: name.map(|name| name.0), email: email.map(|email| email.0), age };
-    found(store.update(&user_id.0, changes).await, &user_id)
+    found(store.update(&user_id.0, changes).await.map_err(store_error)?, &user_id)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -150,16 +153,14 @@ async fn list_users(
 ) -> Result<UserPage, ToolError> {
     let (limit, after) = (page.limit.unwrap_or(USUAL_PAGE), page.cursor.unwrap_or_default());
     if after.contains(char::is_control) {
-        return Err(ToolError::invalid("`cursor` is not a `next_cursor` of this tool."));
+        return Err(bad_cursor());
     }
-    let mut users = store.list(&after, limit + 1).await.map_err(store_error)?;
-    let has_more = users.len() > limit.into();
-    users.truncate(limit.into());
-    let next_cursor = users.last().filter(|_| has_more).map(|last| last.user_id.clone());
-    Ok(UserPage { users, total: store.count().await.map_err(store_error)?, next_cursor })
+    let size = PageSize::new(limit);
+    let fetched = store.list(&after, size.to_fetch()).await.map_err(read_error)?;
+    let (users, next_cursor) = size.cut(fetched, |last| last.user_id.clone());
+    Ok(UserPage { users, total: store.count().await.map_err(read_error)?, next_cursor })
 }
 
-fn found(user: sqlx::Result<Option<User>>, id: &Line) -> Result<User, ToolError> {
-    user.map_err(store_error)?
-        .ok_or_else(|| ToolError::not_found(format!("There is no user with id {:?}.", id.0)))
+fn found(user: Option<User>, id: &Line) -> Result<User, ToolError> {
+    user.ok_or_else(|| ToolError::not_found(format!("There is no user with id {:?}.", id.0)))
 }

@@ -53,6 +53,8 @@ fn for_demo(mut settings: Settings, args: &CommonArgs) -> Settings {
     if !args.has_data_dir() {
         let folder = settings.data_dir().join("demo");
         settings = settings.with("TOOLYARD_DATA_DIR", folder.display());
+        // Its questions need them all.
+        settings = settings.with("TOOLYARD_RESTORE_SAMPLES", true);
     }
     if settings.text("RUST_LOG").is_none() {
         settings = settings.with("RUST_LOG", "error,rmcp=off,toolyard_retrieval=info");

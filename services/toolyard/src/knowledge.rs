@@ -81,7 +81,10 @@ fn run(
         let progress = |done| bar.set_position(done as u64);
         let documents = tokio::select! {
             documents = work(knowledge, &progress) => documents?,
-            () = termination()? => anyhow::bail!("interrupted; run the command again to finish"),
+            () = termination()? => {
+                Knowledge::configure(settings).settle().await;
+                anyhow::bail!("interrupted; run the command again to finish")
+            }
         };
         bar.finish_and_clear();
         let as_json = serde_json::json!({ verb: documents }).to_string();

@@ -74,7 +74,7 @@ impl Collector {
         lineage
     }
 
-    fn keep(&self, body: Bytes) {
+    pub(crate) fn keep(&self, body: Bytes) {
         for batch in ExportTraceServiceRequest::decode(body).unwrap().resource_spans {
             let resource = texts(batch.resource.unwrap().attributes);
             let received = batch.scope_spans.into_iter().flat_map(|scope| scope.spans);

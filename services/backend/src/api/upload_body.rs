@@ -6,7 +6,7 @@ use axum::{
 };
 use serde::Deserialize;
 use toolyard_proto::current::{FileHeader, TextHeader};
-use toolyard_runtime::http::{Json, Problem, read_body};
+use toolyard_runtime::http::{Json, Problem, read_body, read_json};
 use utoipa::ToSchema;
 
 use crate::ingest::{Document, Header};
@@ -43,16 +43,18 @@ pub(super) struct FileForm {
 }
 
 pub(super) async fn read(request: Request, limit: usize) -> Result<Vec<Document>, Problem> {
+    const SETTING: &str = "TOOLYARD_MAX_DOCUMENT_SIZE";
     let (parts, body) = request.into_parts();
     let request = Request::from_parts(parts.clone(), body);
-    let body = read_body(request, limit, "TOOLYARD_MAX_DOCUMENT_SIZE").await?;
     let content_type = parts.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let documents =
         if content_type.is_some_and(|name| name.to_lowercase().starts_with("multipart/")) {
+            let body = read_body(request, limit, SETTING).await?;
             let form = Multipart::from_request(Request::from_parts(parts, body.into()), &()).await;
             let form = form.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
             FileForm::read(form).await?.into_documents()?
         } else {
+            let body = read_json(request, limit, SETTING).await?;
             let Json(DocumentBatch { documents }) = Json::parse(&body)?;
             documents.into_iter().map(Document::from).collect()
         };

@@ -7,12 +7,14 @@
 pub mod health;
 #[doc(hidden)]
 pub mod outbound;
+mod samples;
 mod settings;
 mod status;
 pub mod telemetry;
 
 pub use health::{Check, HealthCheck};
 pub use outbound::TOOL_REQUEST_HEADER;
+pub use samples::Samples;
 pub use settings::{Settings, SettingsError, read_secret};
 pub use status::ServiceStatus;
 

@@ -18,6 +18,7 @@ pub struct Limits {
     pub request_bytes: usize,
     /// How long one tool call may run.
     pub tool_timeout: Duration,
+    pub(crate) request_memory: usize,
     pub(crate) read_timeout: Duration,
     pub(crate) shutdown_timeout: Duration,
     pub(crate) drain_delay: Duration,
@@ -72,10 +73,11 @@ impl Config {
 }
 
 impl Limits {
-    fn read(settings: &Settings) -> Self {
+    pub(crate) fn read(settings: &Settings) -> Self {
         let time = |name, seconds| settings.duration(name, Duration::from_secs(seconds));
         Self {
             request_bytes: settings.bytes("TOOLYARD_MAX_REQUEST_SIZE", 4 << 20),
+            request_memory: settings.bytes("TOOLYARD_MAX_REQUEST_MEMORY", 64 << 20),
             tool_timeout: time("TOOLYARD_TOOL_TIMEOUT", 30),
             read_timeout: time("TOOLYARD_READ_TIMEOUT", 10),
             shutdown_timeout: time("TOOLYARD_SHUTDOWN_TIMEOUT", 30),

@@ -4,6 +4,7 @@
 //! a program, and [`Server`] runs it inside another one.
 
 mod access;
+mod budget;
 mod calls;
 mod cli;
 mod config;

@@ -9,12 +9,15 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::{
     App, Host, Service, Settings,
     access::{Gate, Tokens},
+    budget::Budget,
     config::Config,
     grpc,
     health::Draining,
     http,
     load::Load,
-    mcp, secret,
+    mcp,
+    metrics::Metrics,
+    secret,
     service::LastWork,
 };
 
@@ -46,12 +49,14 @@ impl Server {
     pub fn configure<S: Service>(settings: &Settings) -> Self {
         let config = Config::read(settings, S::PORT);
         let service = S::configure(settings);
+        let metrics = Arc::<Metrics>::default();
         let host = Host {
             name: S::NAME,
             about: S::ABOUT,
             data_dir: config.data_dir.clone(),
             limits: config.limits,
-            metrics: Arc::default(),
+            budget: Budget::new(&config.limits, metrics.refusals.clone()),
+            metrics,
             tokens: None,
             content: config.content,
             draining: CancellationToken::new(),
@@ -96,7 +101,8 @@ impl Started {
         let secret = shared_secret(&self.config, &self.host)?;
         let Self { config, host, mut app, .. } = self;
         app.checks.push(Arc::new(Draining(host.draining.clone())));
-        let (last_work, relays) = (app.last_work.take(), app.relays_routes);
+        let (last_work, closing) = (app.last_work.take(), app.closing.take());
+        let relays = app.relays_routes;
         let gate = Gate::new(&host, config.access, app.rules.clone(), app.keys.clone())?;
         let routes = grpc::routes(&host, &mut app)?;
         let router = http::router(&host, app, config.guard, gate, &secret);
@@ -125,6 +131,7 @@ impl Started {
             () = out_of_time => tracing::warn!(service = host.name, "requests were still running"),
         }
         finish(last_work).await;
+        finish(closing).await;
         tracing::info!(service = host.name, "stopped");
         Ok(())
     }
@@ -140,6 +147,7 @@ impl Started {
             handler,
             self.app.tools.changes(),
             host.limits.request_bytes,
+            host.budget,
             host.stopping,
         )
     }
@@ -147,6 +155,8 @@ impl Started {
     /// Ends a service that has served only standard input and output.
     pub async fn stop(mut self) {
         finish(self.app.last_work.take()).await;
+        self.host.stopping.cancel();
+        finish(self.app.closing.take()).await;
     }
 }
 

@@ -16,6 +16,7 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::{
     Audience, HealthCheck, KeyCheck, Limits, ModelMetrics, Settings,
     access::{Rules, Tokens},
+    budget::Budget,
     calls::Observed,
     mcp,
     metrics::Metrics,
@@ -45,6 +46,7 @@ pub struct Host {
     pub(crate) about: &'static str,
     pub(crate) data_dir: PathBuf,
     pub(crate) limits: Limits,
+    pub(crate) budget: Budget,
     pub(crate) metrics: Arc<Metrics>,
     /// Set with `TOOLYARD_AUTH=required`.
     pub(crate) tokens: Option<Arc<Tokens>>,
@@ -102,6 +104,7 @@ pub struct App {
     pub(crate) keys: Option<Arc<dyn KeyCheck>>,
     pub(crate) relays_routes: bool,
     pub(crate) last_work: Option<LastWork>,
+    pub(crate) closing: Option<LastWork>,
 }
 
 pub(crate) type LastWork = Box<dyn FnOnce() -> BoxFuture<'static, ()> + Send + Sync>;
@@ -123,6 +126,7 @@ impl App {
             keys: None,
             relays_routes: false,
             last_work: None,
+            closing: None,
         }
     }
 
@@ -175,6 +179,16 @@ impl App {
         work: impl FnOnce() -> F + Send + Sync + 'static,
     ) -> Self {
         self.last_work = Some(Box::new(|| work().boxed()));
+        self
+    }
+
+    /// Runs `close` after the last work, which may still need the store that it closes.
+    #[doc(hidden)]
+    pub fn with_closing<F: Future<Output = ()> + Send + 'static>(
+        mut self,
+        close: impl FnOnce() -> F + Send + Sync + 'static,
+    ) -> Self {
+        self.closing = Some(Box::new(|| close().boxed()));
         self
     }
 

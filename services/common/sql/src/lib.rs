@@ -3,16 +3,21 @@
 //! Stores use sqlx's `Any` driver, so that one implementation serves SQLite and PostgreSQL. That
 //! driver reads neither booleans nor timestamps from SQLite: store both as `BIGINT`.
 
+mod disk;
+mod failure;
+mod file;
 mod open;
 
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
+#[doc(hidden)]
+pub use disk::{close, commit, fullness, reclaim};
+pub use failure::{read_error, store_error};
 pub use open::{OpenError, open_sqlite};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::AnyPool;
 use toolyard_base::{Check, HealthCheck, Settings};
-use toolyard_tools::ToolError;
 
 /// Where a deployment keeps its SQL stores: PostgreSQL if `DATABASE_URL` is set, else SQLite files.
 pub enum Database {
@@ -46,15 +51,23 @@ impl Database {
     }
 }
 
-/// A check, named `database`, that the store answers.
+/// A check, named `database`, that the store answers and that its disk has room.
 pub fn health_check(pool: &AnyPool) -> Arc<dyn HealthCheck> {
     Arc::new(Ping(pool.clone()))
 }
 
-/// What a caller is told when a query fails; the detail goes to the log.
-pub fn store_error(error: sqlx::Error) -> ToolError {
-    tracing::error!(%error, "a database query failed");
-    ToolError::unavailable("The service's database is unavailable; its log has the cause.")
+/// Whether a store's table `samples` says that it has had its sample data.
+#[doc(hidden)]
+pub async fn had_samples(pool: &AnyPool) -> sqlx::Result<bool> {
+    Ok(sqlx::query("SELECT 1 FROM samples").fetch_optional(pool).await?.is_some())
+}
+
+#[doc(hidden)]
+pub async fn note_samples(pool: &AnyPool) -> sqlx::Result<()> {
+    sqlx::query("INSERT INTO samples VALUES (1) ON CONFLICT DO NOTHING")
+        .execute(pool)
+        .await
+        .map(drop)
 }
 
 struct Ping(AnyPool);
@@ -63,7 +76,8 @@ struct Ping(AnyPool);
 impl HealthCheck for Ping {
     async fn check(&self) -> Vec<Check> {
         vec![match sqlx::query("SELECT 1").execute(&self.0).await {
-            Ok(_) => Check::healthy("database"),
+            Ok(_) => fullness(&self.0)
+                .map_or(Check::healthy("database"), |full| Check::degraded("database", full)),
             Err(error) => Check::unhealthy("database", error.to_string()),
         }]
     }

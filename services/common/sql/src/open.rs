@@ -1,4 +1,4 @@
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{
@@ -6,13 +6,16 @@ use sqlx::{
     any::AnyPoolOptions,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
-use url::Url;
 
-/// `FULL` makes an acknowledged write survive a power cut, not only a crash.
+use crate::{disk::LogKeeper, file};
+
+/// `FULL` makes an acknowledged write survive a power cut, not only a crash. Without a size
+/// limit, the log would stay as long as the largest write.
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; \
-                            PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON";
+                            PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; \
+                            PRAGMA journal_size_limit = 8388608";
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -29,6 +32,8 @@ pub enum OpenError {
 
 /// Opens the SQLite file at `path`, creating it if need be, and applies what is new in `migrations`.
 ///
+/// A file that is empty or damaged is refused.
+///
 /// A migration's version is its position, from 1. Released migrations must never change.
 pub async fn open_sqlite(path: &Path, migrations: &[&'static str]) -> Result<AnyPool, OpenError> {
     let opening = async {
@@ -40,13 +45,31 @@ pub async fn open_sqlite(path: &Path, migrations: &[&'static str]) -> Result<Any
         let lock = std::fs::File::create(path.with_extension("lock"))?;
         let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
 
-        let file =
-            Url::from_file_path(&path).map_err(|()| "the path cannot be written as a URL")?;
+        sqlx::any::install_default_drivers();
+        file::ensure(&path).await?;
+        // The log lies beside the file itself, not beside a link to it.
+        let path = path.canonicalize()?;
+        let (url, keeper) = (file::url(&path)?, Arc::new(LogKeeper::new(path.clone())));
+        let mut first = sqlx::AnyConnection::connect(&url).await?;
+        let checked = file::check(&path, &mut first).await;
+        if checked.is_ok() {
+            keeper.reclaim(&mut first).await;
+        }
+        first.close().await?;
+        checked?;
+
         let pool = pool_options(SQLITE_SETUP.to_owned())
             .max_connections(4)
             .acquire_timeout(Duration::from_secs(10))
             .test_before_acquire(false)
-            .connect(&format!("sqlite://{}?mode=rwc", file.path()))
+            .after_release(move |connection, _| {
+                let keeper = keeper.clone();
+                Box::pin(async move {
+                    keeper.reclaim(connection).await;
+                    Ok(true)
+                })
+            })
+            .connect(&url)
             .await?;
         migrator(migrations).run(&pool).await?;
         Ok(pool)

@@ -12,6 +12,8 @@ mod execute;
 mod local;
 mod names;
 mod output;
+#[doc(hidden)]
+pub mod paging;
 mod references;
 mod resources;
 mod schema;

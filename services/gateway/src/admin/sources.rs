@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::extract::{FromRequest, Request, State};
 use serde::Serialize;
-use toolyard_runtime::http::{Json, Problem, read_body};
+use toolyard_runtime::http::{Json, Problem, read_json};
 use toolyard_tools::{JsonObject, ToolError};
 use utoipa::ToSchema;
 
@@ -89,7 +89,7 @@ impl Entry for ApiView {
     }
 
     async fn read_fields(admin: &Admin, request: Request) -> Result<JsonObject, Problem> {
-        let body = read_body(request, admin.document_limit, "TOOLYARD_MAX_SPEC_SIZE").await?;
+        let body = read_json(request, admin.document_limit, "TOOLYARD_MAX_SPEC_SIZE").await?;
         let parsing = tokio::task::spawn_blocking(move || Json::parse(&body));
         Ok(parsing.await.map_err(ToolError::internal)??.0)
     }

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::{AnyPool, AssertSqlSafe};
-use toolyard_sql::store_error;
-use toolyard_tools::ToolError;
+use toolyard_sql::read_error;
+use toolyard_tools::{ToolError, paging::PageSize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Audit, Outcome, Record};
@@ -62,27 +62,25 @@ impl Audit {
         let all = filter.conditions()?;
         let mut page = all.clone();
         page.add("id < ?", filter.cursor.as_deref().filter(|cursor| !cursor.is_empty()));
-        let limit = filter.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE);
+        let size = PageSize::new(filter.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE));
         self.flush().await?;
 
         let select = format!(
             "SELECT record FROM audit WHERE 1 = 1{} ORDER BY id DESC LIMIT {}",
             page.sql,
-            limit + 1
+            size.to_fetch()
         );
         let select = page
             .values
             .iter()
             .fold(sqlx::query_scalar(AssertSqlSafe(select)), |it, value| it.bind(value));
-        let rows: Vec<String> = select.fetch_all(&self.pool).await.map_err(store_error)?;
+        let rows: Vec<String> = select.fetch_all(&self.pool).await.map_err(read_error)?;
         let count = AssertSqlSafe(format!("SELECT COUNT(*) FROM audit WHERE 1 = 1{}", all.sql));
         let count = all.values.iter().fold(sqlx::query_scalar(count), |it, value| it.bind(value));
-        let total = count.fetch_one(&self.pool).await.map_err(store_error)?;
+        let total = count.fetch_one(&self.pool).await.map_err(read_error)?;
 
-        let records = rows.iter().take(limit.into()).map(|row| store::parse(row));
-        let records: Vec<Record> = records.collect::<Result<_, _>>()?;
-        let next_cursor =
-            records.last().filter(|_| rows.len() > records.len()).map(|it| it.id.clone());
+        let fetched = rows.iter().map(|row| store::parse(row)).collect::<Result<_, _>>()?;
+        let (records, next_cursor) = size.cut(fetched, |last: &Record| last.id.clone());
         Ok(AuditPage { records, total, next_cursor })
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use toolyard_sql::store_error;
-use toolyard_tools::ToolError;
+use toolyard_sql::{read_error, store_error};
+use toolyard_tools::{Effect, ToolError};
 
 use super::{Kind, Registry, parse, settle, sources::Record};
 use crate::{
@@ -134,7 +134,7 @@ impl Registry {
     pub(crate) async fn remove(&self, kind: Kind, name: &str) -> Result<(), ToolError> {
         self.to_replace(kind, name, Write::Replace).await?;
         self.store.remove(kind, name).await.map_err(store_error)?;
-        self.reload().await
+        self.reload().await.map_err(|error| error.with_effect(Effect::Done))
     }
 
     /// The record and revision that a write will replace. Fails if it is the wrong kind of write.
@@ -148,7 +148,7 @@ impl Registry {
         // PostgreSQL would refuse the query, and no name has this in it.
         let stored = match name.contains('\0') {
             true => None,
-            false => self.store.get(kind, name).await.map_err(store_error)?,
+            false => self.store.get(kind, name).await.map_err(read_error)?,
         };
         match (write, stored) {
             (Write::Create, Some(_)) => Err(taken(kind, name)),
@@ -183,7 +183,8 @@ impl Registry {
         let record = serde_json::to_string(record).map_err(ToolError::internal)?;
         let is_written =
             self.store.put(kind, name, &record, replaces).await.map_err(store_error)?;
-        self.reload().await?;
+        let effect = if is_written { Effect::Done } else { Effect::None };
+        self.reload().await.map_err(|error| error.with_effect(effect))?;
         Ok(is_written)
     }
 }

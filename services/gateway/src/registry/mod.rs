@@ -18,7 +18,7 @@ use futures::future::join_all;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use toolyard_runtime::{Check, HealthCheck};
-use toolyard_sql::store_error;
+use toolyard_sql::read_error;
 use toolyard_tools::ToolError;
 
 pub(crate) use self::{changes::Write, credentials::Vault, sources::Sources, store::Store};
@@ -91,7 +91,7 @@ impl Registry {
     }
 
     async fn reload(&self) -> Result<(), ToolError> {
-        self.try_reload().await.map_err(store_error)
+        self.try_reload().await.map_err(read_error)
     }
 
     /// Loads what has changed in the store. Sources that have not keep their connections.

@@ -60,7 +60,7 @@ impl Store {
             query = query.bind(replaced);
         }
         let is_written = query.execute(&mut *transaction).await?.rows_affected() == 1;
-        transaction.commit().await?;
+        toolyard_sql::commit(&self.0, transaction).await?;
         Ok(is_written)
     }
 

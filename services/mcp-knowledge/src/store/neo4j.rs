@@ -82,6 +82,16 @@ impl Store for Neo4jStore {
         Neo4jTransaction::begin(&self.connection).await
     }
 
+    async fn had_samples(&self) -> Result<bool> {
+        let query = cypher("MATCH (s:ToolyardState) RETURN s.had_samples AS row");
+        self.connection.rows(query).await?.pop().ok_or_else(emptied)
+    }
+
+    async fn note_samples(&self) -> Result<()> {
+        let note = cypher("MATCH (s:ToolyardState) SET s.had_samples = true");
+        self.connection.rows::<()>(note).await.map(drop)
+    }
+
     async fn summary(&self, id: &str) -> Result<Option<Summary>> {
         let query = cypher(format!("MATCH (d:ToolyardDocument {{id: $id}}) RETURN {SUMMARY}"));
         Ok(self.summaries(query.param("id", id)).await?.pop())

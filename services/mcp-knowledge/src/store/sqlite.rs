@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use sqlx::{AnyPool, query_as, query_scalar};
-use toolyard_sql::{OpenError, store_error};
+use toolyard_sql::{OpenError, read_error, store_error};
 use toolyard_tools::ToolError;
 
 use self::index::{Index, Within};
@@ -23,7 +23,8 @@ use super::{
 use crate::document::{Chunk, Passage};
 use crate::graph::Name;
 
-const MIGRATIONS: &[&str] = &[include_str!("sqlite/0001_documents.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("sqlite/0001_documents.sql"), include_str!("sqlite/0002_samples.sql")];
 
 /// The revisions of the documents that have every tag in the JSON array `$1`.
 macro_rules! tagged {
@@ -60,7 +61,7 @@ impl SqliteStore {
             return Ok(None);
         }
         let revisions = query_scalar::<_, Revision>(tagged!()).bind(json!(tags).to_string());
-        Ok(Some(revisions.fetch_all(&self.pool).await.map_err(store_error)?.into_iter().collect()))
+        Ok(Some(revisions.fetch_all(&self.pool).await.map_err(read_error)?.into_iter().collect()))
     }
 }
 
@@ -69,7 +70,7 @@ impl Store for SqliteStore {
     async fn model(&self) -> Result<Model> {
         let state = query_as("SELECT model, dimension, stale_through FROM state");
         let (name, dimension, stale_through): (_, i64, _) =
-            state.fetch_one(&self.pool).await.map_err(store_error)?;
+            state.fetch_one(&self.pool).await.map_err(read_error)?;
         Ok(Model { name, dimension: dimension as usize, stale_through })
     }
 
@@ -81,9 +82,25 @@ impl Store for SqliteStore {
         SqliteTransaction::begin(&self.pool).await
     }
 
+    async fn had_samples(&self) -> Result<bool> {
+        toolyard_sql::had_samples(&self.pool).await.map_err(read_error)
+    }
+
+    async fn note_samples(&self) -> Result<()> {
+        toolyard_sql::note_samples(&self.pool).await.map_err(store_error)
+    }
+
+    fn fullness(&self) -> Option<String> {
+        toolyard_sql::fullness(&self.pool)
+    }
+
+    async fn close(&self) {
+        toolyard_sql::close(self.pool.clone()).await;
+    }
+
     async fn summary(&self, id: &str) -> Result<Option<Summary>> {
         let row = query_as(summaries!("id = $1")).bind(id).fetch_optional(&self.pool).await;
-        row.map_err(store_error)?.map(summary).transpose()
+        row.map_err(read_error)?.map(summary).transpose()
     }
 
     async fn list(&self, tags: &[String], after_id: &str, limit: usize) -> Result<Vec<Summary>> {
@@ -93,7 +110,7 @@ impl Store for SqliteStore {
             ")) ORDER BY id LIMIT $3"
         );
         let rows = query_as(sql).bind(json!(tags).to_string()).bind(after_id).bind(limit as i64);
-        rows.fetch_all(&self.pool).await.map_err(store_error)?.into_iter().map(summary).collect()
+        rows.fetch_all(&self.pool).await.map_err(read_error)?.into_iter().map(summary).collect()
     }
 
     async fn count(&self, tags: &[String]) -> Result<usize> {
@@ -101,14 +118,14 @@ impl Store for SqliteStore {
             return Ok(tagged.len());
         }
         let count = query_scalar::<_, i64>("SELECT count(*) FROM documents").fetch_one(&self.pool);
-        Ok(count.await.map_err(store_error)? as usize)
+        Ok(count.await.map_err(read_error)? as usize)
     }
 
     async fn text(&self, revision: Revision, parts: Range<usize>) -> Result<Vec<String>> {
         let sql = "SELECT text FROM parts WHERE revision = $1 AND position >= $2 AND position < $3
                    ORDER BY position";
         let text = query_scalar(sql).bind(revision).bind(parts.start as i64).bind(parts.end as i64);
-        text.fetch_all(&self.pool).await.map_err(store_error)
+        text.fetch_all(&self.pool).await.map_err(read_error)
     }
 
     async fn chunks(&self, revision: Revision) -> Result<Vec<Chunk>> {
@@ -119,7 +136,7 @@ impl Store for SqliteStore {
         let keys = keys_of(revision);
         let rows = query_as(sql).bind(keys.start).bind(keys.end).bind(Name::ADDRESS_PREFIX);
         let rows: Vec<(String, Option<i64>, String, Vec<u8>, String)> =
-            rows.fetch_all(&self.pool).await.map_err(store_error)?;
+            rows.fetch_all(&self.pool).await.map_err(read_error)?;
         let chunks = rows.into_iter().map(|(section, page, text, vector, links)| {
             let (page, vector) = (page.map(|page| page as u32), vector_from_bytes(&vector));
             Ok(Chunk { section, page, text, links: from_json(&links)?, vector })
@@ -156,7 +173,7 @@ impl Store for SqliteStore {
                    WHERE key IN (SELECT value FROM json_each($1))";
         let rows = query_as(sql).bind(json!(numbers(keys)).to_string()).fetch_all(&self.pool);
         let rows: Vec<(i64, String, String, String, Option<i64>, String)> =
-            rows.await.map_err(store_error)?;
+            rows.await.map_err(read_error)?;
         let passages = rows.into_iter().map(|(key, document_id, title, section, page, text)| {
             let (page, reached_from) = (page.map(|page| page as u32), None);
             let passage =
@@ -176,7 +193,7 @@ impl Store for SqliteStore {
                      AND EXISTS (SELECT 1 FROM names WHERE name = link.name)";
         let rows = query_as(sql).bind(json!(numbers(from)).to_string()).bind(COUNT_LIMIT);
         let rows: Vec<(i64, String, String, i64)> =
-            rows.fetch_all(&self.pool).await.map_err(store_error)?;
+            rows.fetch_all(&self.pool).await.map_err(read_error)?;
         let links = rows.into_iter().map(|(from, name, documents, referrers)| {
             let (name, documents) = (Name::from_key(&name), from_json(&documents)?);
             Ok(Link { from: ChunkKey(from), name, documents, referrers: referrers as usize })
@@ -192,7 +209,7 @@ impl Store for SqliteStore {
                      WHERE revision = $3 AND chunk >> 20 != $3 LIMIT $4)";
         let keys = keys_of(of);
         let rows = query_as(sql).bind(keys.start).bind(keys.end).bind(of).bind(limit as i64);
-        let rows: Vec<(i64,)> = rows.fetch_all(&self.pool).await.map_err(store_error)?;
+        let rows: Vec<(i64,)> = rows.fetch_all(&self.pool).await.map_err(read_error)?;
         Ok(rows.into_iter().map(|(key,)| ChunkKey(key)).collect())
     }
 }

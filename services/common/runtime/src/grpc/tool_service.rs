@@ -74,6 +74,13 @@ impl ToolService for Door {
         let (identity, timeout) =
             (Identity::of(request.extensions()), self.timeout(request.metadata()));
         let call = request.into_inner();
+        let share = match self.host.budget.take(&call.arguments_json) {
+            Ok(share) => share,
+            Err(refusal) => {
+                let refused = encode_event(CallEvent::Finished(Err(refusal)));
+                return Ok(Response::new(futures::stream::iter([Ok(refused)]).boxed()));
+            }
+        };
         let arguments = if call.arguments_json.is_empty() {
             JsonObject::new()
         } else {
@@ -84,7 +91,11 @@ impl ToolService for Door {
         let context = convert::decode_context(call.context.unwrap_or_default(), &identity, timeout);
         let events =
             call_events(self.tools.clone(), call.name, arguments, context, call.wants_progress);
-        Ok(Response::new(events.map(|event| Ok(encode_event(event))).boxed()))
+        let events = events.map(move |event| {
+            let _held = &share;
+            Ok(encode_event(event))
+        });
+        Ok(Response::new(events.boxed()))
     }
 }
 

@@ -12,7 +12,7 @@ use http_body::Body as _;
 use http_body_util::LengthLimitError;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::Problem;
+use super::{Problem, holding::Holding};
 use crate::Limits;
 
 /// A client gets the read timeout once, and again for each this many bytes that it may send.
@@ -51,17 +51,27 @@ impl<T: Serialize> IntoResponse for Json<T> {
 
 /// Reads a whole body of at most `limit` bytes. The error for a larger one names `setting`.
 pub async fn read_body(request: Request, limit: usize, setting: &str) -> Result<Bytes, Problem> {
-    let limits = limits_of(request.extensions())?;
+    let limits = provided(request.extensions())?;
     read_within(request.into_body(), limit, setting, &limits).await
 }
 
-pub(crate) async fn read_json_body(extensions: &Extensions, body: Body) -> Result<Bytes, Problem> {
-    let limits = limits_of(extensions)?;
-    read_within(body, limits.request_bytes, "TOOLYARD_MAX_REQUEST_SIZE", &limits).await
+/// The same for JSON that will be parsed, which must also fit in the service's memory for requests.
+#[doc(hidden)]
+pub async fn read_json(request: Request, limit: usize, setting: &str) -> Result<Bytes, Problem> {
+    let holding: Holding = provided(request.extensions())?;
+    let json = read_body(request, limit, setting).await?;
+    holding.weigh(&json, limit).map(|()| json)
 }
 
-fn limits_of(extensions: &Extensions) -> Result<Limits, Problem> {
-    extensions.get().copied().ok_or_else(|| {
+pub(crate) async fn read_json_body(extensions: &Extensions, body: Body) -> Result<Bytes, Problem> {
+    let (limits, holding): (Limits, Holding) = (provided(extensions)?, provided(extensions)?);
+    let limit = limits.request_bytes;
+    let json = read_within(body, limit, "TOOLYARD_MAX_REQUEST_SIZE", &limits).await?;
+    holding.weigh(&json, limit).map(|()| json)
+}
+
+fn provided<T: Clone + Send + Sync + 'static>(extensions: &Extensions) -> Result<T, Problem> {
+    extensions.get().cloned().ok_or_else(|| {
         Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "This route is served outside the runtime.")
     })
 }

@@ -3,6 +3,7 @@
 mod body;
 mod connections;
 mod guard;
+mod holding;
 mod operations;
 mod problem;
 mod rest;
@@ -11,7 +12,7 @@ mod span;
 mod unread;
 
 pub(crate) use body::read_json_body;
-pub use body::{Json, read_body};
+pub use body::{Json, read_body, read_json};
 pub(crate) use connections::serve;
 pub(crate) use guard::Guard;
 pub use problem::Problem;

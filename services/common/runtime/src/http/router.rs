@@ -18,10 +18,11 @@ use tracing::Instrument;
 use utoipa::openapi::{Info, OpenApi};
 use utoipa_swagger_ui::SwaggerUi;
 
-use super::{Guard, Json, Problem, operations, rest, span};
+use super::{Guard, Json, Problem, holding::Holding, operations, rest, span};
 use crate::{
     App, Host, Limits, VERSION,
     access::{self, Gate, Identity},
+    budget::Budget,
     mcp,
 };
 
@@ -70,7 +71,10 @@ pub(crate) fn router(
     if let Some(cors) = guard.cors() {
         router = router.layer(cors);
     }
-    router.layer(middleware::from_fn_with_state(Arc::new((guard, limits)), admit))
+    router.layer(middleware::from_fn_with_state(
+        Arc::new((guard, limits, host.budget.clone())),
+        admit,
+    ))
 }
 
 fn documentation(host: &Host, mut description: OpenApi, tools: Arc<dyn Toolset>) -> Router {
@@ -97,15 +101,17 @@ fn documentation(host: &Host, mut description: OpenApi, tools: Arc<dyn Toolset>)
 }
 
 async fn admit(
-    State(rules): State<Arc<(Guard, Limits)>>,
+    State(rules): State<Arc<(Guard, Limits, Budget)>>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let (guard, limits) = &*rules;
+    let (guard, limits, budget) = &*rules;
     if let Err(problem) = guard.check(&request) {
         return problem.into_response();
     }
     request.extensions_mut().insert(*limits);
+    let holding = Holding::new(budget.clone());
+    request.extensions_mut().insert(holding.clone());
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let span = span::begin(&mut request);
     let response = next.run(request).instrument(span.clone()).await;
@@ -114,7 +120,7 @@ async fn admit(
     span.in_scope(
         || tracing::debug!(%method, path = uri.path(), status = status.as_u16(), "answered"),
     );
-    response
+    holding.until_sent(response)
 }
 
 async fn no_such_route(uri: Uri) -> Problem {

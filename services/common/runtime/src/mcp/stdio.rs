@@ -1,6 +1,6 @@
 //! MCP on standard input and output, one message a line.
 
-use std::{collections::HashSet, io, sync::Arc};
+use std::{collections::HashMap, io, sync::Arc};
 
 use bytesize::ByteSize;
 use futures::{FutureExt, StreamExt};
@@ -28,6 +28,7 @@ use super::{
     message::{self, refusal},
     next_change,
 };
+use crate::budget::{Budget, Share};
 
 /// Past this many unanswered requests, further input waits in the pipe.
 const MOST_RUNNING: usize = 256;
@@ -38,6 +39,7 @@ pub(crate) async fn serve_stdio(
     handler: impl ServerHandler,
     mut changes: Option<Changes>,
     limit: usize,
+    budget: Budget,
     finishing: CancellationToken,
 ) {
     let output = Output {
@@ -45,7 +47,8 @@ pub(crate) async fn serve_stdio(
         running: watch::Sender::default(),
     };
     let (inbox, received) = mpsc::channel(1);
-    let reading = read_input(inbox, output.clone(), limit).map(move |()| finishing.cancel());
+    let reading =
+        read_input(inbox, output.clone(), limit, budget).map(move |()| finishing.cancel());
     let _reading = AbortOnDropHandle::new(tokio::spawn(reading));
     // Serving "directly" lets the first request be `initialize`, a stateless one or a bare one.
     let service = serve_directly(handler, Stdio { received, output }, None);
@@ -65,14 +68,24 @@ pub(crate) async fn serve_stdio(
     }
 }
 
-async fn read_input(inbox: mpsc::Sender<ClientJsonRpcMessage>, output: Output, limit: usize) {
+async fn read_input(
+    inbox: mpsc::Sender<ClientJsonRpcMessage>,
+    output: Output,
+    limit: usize,
+    budget: Budget,
+) {
     let codec = AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), Vec::new(), limit);
     let mut lines = FramedRead::new(tokio::io::stdin(), codec);
     let mut running = output.running.subscribe();
     while let Some(line) = lines.next().await {
         let message = match line {
             Ok(line) if line.trim_ascii().is_empty() => continue,
-            Ok(line) => message::parse_json(&line).and_then(message::decode),
+            Ok(line) => match budget.wait_for(&line).await {
+                Ok(share) => {
+                    message::parse_json(&line).and_then(message::decode).map(|it| (it, share))
+                }
+                Err(error) => Err(refusal(ErrorCode::INVALID_REQUEST, error.message, None)),
+            },
             Err(AnyDelimiterCodecError::Io(_)) => break,
             Err(AnyDelimiterCodecError::MaxChunkLengthExceeded) => {
                 // After an error the reader yields one `None`, and then goes on with the next line.
@@ -85,8 +98,8 @@ async fn read_input(inbox: mpsc::Sender<ClientJsonRpcMessage>, output: Output, l
             }
         };
         let delivered = match message {
-            Ok(message) => {
-                output.track(&message);
+            Ok((message, share)) => {
+                output.track(&message, share);
                 inbox.send(message).await.is_ok()
             }
             Err(refusal) => output.clone().write(*refusal).await.is_ok(),
@@ -97,24 +110,26 @@ async fn read_input(inbox: mpsc::Sender<ClientJsonRpcMessage>, output: Output, l
         let _ = running.wait_for(|requests| requests.len() < MOST_RUNNING).await;
     }
     // rmcp gives running requests only five seconds once its input ends.
-    let _ = running.wait_for(HashSet::is_empty).await;
+    let _ = running.wait_for(HashMap::is_empty).await;
 }
 
 #[derive(Clone)]
 struct Output {
     stdout: Arc<Mutex<Stdout>>,
     /// The requests that still need an answer.
-    running: watch::Sender<HashSet<RequestId>>,
+    running: watch::Sender<HashMap<RequestId, Share>>,
 }
 
 impl Output {
-    fn track(&self, message: &ClientJsonRpcMessage) {
+    fn track(&self, message: &ClientJsonRpcMessage, share: Share) {
         match message {
             // A subscription has no answer to wait for.
             ClientJsonRpcMessage::Request(request)
                 if !matches!(request.request, ClientRequest::SubscriptionsListenRequest(_)) =>
             {
-                self.running.send_if_modified(|running| running.insert(request.id.clone()));
+                self.running.send_if_modified(|running| {
+                    running.insert(request.id.clone(), share).is_none()
+                });
             }
             ClientJsonRpcMessage::Notification(notification) => {
                 if let ClientNotification::CancelledNotification(cancelled) =
@@ -128,7 +143,7 @@ impl Output {
     }
 
     fn settle(&self, id: Option<&RequestId>) {
-        self.running.send_if_modified(|running| id.is_some_and(|id| running.remove(id)));
+        self.running.send_if_modified(|running| id.is_some_and(|id| running.remove(id).is_some()));
     }
 
     async fn write(self, message: ServerJsonRpcMessage) -> io::Result<()> {

@@ -3,6 +3,7 @@
 use toolyard_tools::ToolError;
 
 use super::connection::{Connection, cypher};
+use crate::samples;
 use crate::store::Result;
 
 const VERSION: i64 = 1;
@@ -36,6 +37,13 @@ pub(super) async fn migrate(connection: &Connection) -> Result<()> {
     for statement in STATEMENTS {
         connection.rows::<()>(cypher(statement)).await?;
     }
+    // A store from before this was recorded has had the samples if any is left.
+    let infer = cypher(
+        "MATCH (s:ToolyardState) WHERE s.had_samples IS NULL SET s.had_samples =
+         EXISTS { (d:ToolyardDocument) WHERE d.id IN $ids AND $tag IN d.tags }",
+    );
+    let infer = infer.param("ids", samples::ids().collect::<Vec<_>>()).param("tag", samples::TAG);
+    connection.rows::<()>(infer).await?;
     await_index(connection, "toolyard_terms").await
 }
 

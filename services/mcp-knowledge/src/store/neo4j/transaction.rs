@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use neo4rs::{BoltType, Query, Txn};
+use neo4rs::{BoltType, Error, Query, Txn};
 use serde::de::DeserializeOwned;
+use toolyard_tools::Effect;
 
 use super::connection::{Connection, cypher, value};
 use super::emptied;
@@ -212,7 +213,13 @@ impl Transaction for Neo4jTransaction {
             return Err(error);
         }
         let Self { connection, txn, .. } = *self;
-        txn.commit().await.map_err(|error| connection.failure(error))
+        txn.commit().await.map_err(|error| {
+            // Until the commit is sent, a lost connection only rolls the transaction back.
+            let was_refused =
+                matches!(&error, Error::Neo4j(error) if !error.code().contains("DatabaseError"));
+            let effect = if was_refused { Effect::None } else { Effect::Unknown };
+            connection.failure(error).with_effect(effect)
+        })
     }
 
     async fn roll_back(self: Box<Self>) {

@@ -10,7 +10,7 @@ use futures::TryStreamExt;
 use sqlx::{AnyPool, query_as, query_scalar};
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use toolyard_retrieval::{Bm25, CompactVector};
-use toolyard_sql::store_error;
+use toolyard_sql::read_error;
 use toolyard_tools::ToolError;
 
 use crate::store::{ChunkKey, Hit, Result, Revision, vector_from_bytes};
@@ -71,7 +71,7 @@ impl Index {
         &self,
         search: impl FnOnce(&Snapshot) -> Vec<Hit> + Send + 'static,
     ) -> Result<Vec<Hit>> {
-        let snapshot = self.current().await.map_err(store_error)?;
+        let snapshot = self.current().await.map_err(read_error)?;
         tokio::task::spawn_blocking(move || search(&snapshot)).await.map_err(ToolError::internal)
     }
 

@@ -16,6 +16,8 @@ use crate::store::{
 
 pub(super) struct SqliteTransaction {
     sql: sqlx::Transaction<'static, Any>,
+    pool: AnyPool,
+    has_inserted: bool,
     revision: Revision,
     /// The keys of the titles of removed documents.
     vacated: Vec<String>,
@@ -32,7 +34,17 @@ impl SqliteTransaction {
         let (revision, name, dimension, stale_through): (_, _, i64, _) =
             state.fetch_one(&mut *sql).await.map_err(store_error)?;
         let model = Model { name, dimension: dimension as usize, stale_through };
-        Ok((Box::new(Self { sql, revision, vacated: Vec::new() }), revision, model))
+        Ok((
+            Box::new(Self {
+                sql,
+                pool: pool.clone(),
+                has_inserted: false,
+                revision,
+                vacated: Vec::new(),
+            }),
+            revision,
+            model,
+        ))
     }
 
     async fn run(&mut self, statement: Query<'_, Any, AnyArguments>) -> Result<()> {
@@ -113,6 +125,7 @@ impl Transaction for SqliteTransaction {
         terms: &[String],
         names: &[Name],
     ) -> Result<()> {
+        self.has_inserted = true;
         let (revision, parts) = (self.revision, parts(&document.text));
         let row = query("INSERT INTO documents VALUES ($1, $2, $3, $4, $5, $6, $7)")
             .bind(revision)
@@ -161,12 +174,21 @@ impl Transaction for SqliteTransaction {
 
     async fn commit(mut self: Box<Self>) -> Result<()> {
         self.drop_stale_mentions().await?;
-        self.sql.commit().await.map_err(store_error)
+        let committed = match self.has_inserted {
+            true => toolyard_sql::commit(&self.pool, self.sql).await,
+            // A deletion must work on a disk that is nearly full.
+            false => self.sql.commit().await,
+        };
+        if committed.is_err() {
+            toolyard_sql::reclaim(&self.pool).await;
+        }
+        committed.map_err(store_error)
     }
 
     async fn roll_back(self: Box<Self>) {
         if let Err(error) = self.sql.rollback().await {
             tracing::warn!(%error, "could not roll back a write");
         }
+        toolyard_sql::reclaim(&self.pool).await;
     }
 }
