@@ -72,7 +72,9 @@ impl Embedder {
     pub async fn dimension(&self) -> Result<usize, EmbedError> {
         match &*self.0 {
             Backend::Local(local) => local.fetch().await.map(|_| local::DIMENSION),
-            Backend::Remote(remote) => Ok(remote.embed_one("dimension").await?.len()),
+            Backend::Remote(remote) => {
+                Ok(remote.embed(&["dimension".into()]).await?.concat().len())
+            }
         }
     }
 

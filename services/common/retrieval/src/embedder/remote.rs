@@ -1,15 +1,22 @@
 //! Embedding through an OpenAI-compatible API.
 
+mod patience;
+mod recent;
+
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use backon::{ExponentialBuilder, Retryable};
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use reqwest::StatusCode;
+use reqwest::header::RETRY_AFTER;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 use toolyard_base::outbound::{self, Redirects};
 
+use self::patience::{Patience, asked_delay};
+use self::recent::Recent;
 use super::EmbedError;
 use super::window::readable;
 use crate::vector::normalized;
@@ -18,6 +25,7 @@ use crate::vector::normalized;
 const BATCH: usize = 32;
 const TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REPLY_BYTES: usize = 16 << 20;
+const MAX_RECENT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -31,6 +39,7 @@ pub(super) struct Remote {
     endpoint: Endpoint,
     url: String,
     client: OnceCell<reqwest::Client>,
+    recent: Box<Mutex<Recent>>,
 }
 
 #[derive(Deserialize)]
@@ -51,12 +60,14 @@ struct Item {
 struct Refusal {
     status: StatusCode,
     body: String,
+    asked_delay: Option<Duration>,
 }
 
 impl Remote {
     pub(super) fn new(endpoint: Endpoint) -> Self {
         let base_url = endpoint.base_url.trim_end_matches('/').trim_end_matches("/embeddings");
-        Self { url: format!("{base_url}/embeddings"), endpoint, client: OnceCell::new() }
+        let recent = Box::new(Mutex::new(Recent::new(MAX_RECENT_BYTES)));
+        Self { url: format!("{base_url}/embeddings"), endpoint, client: OnceCell::new(), recent }
     }
 
     pub(super) fn model(&self) -> &str {
@@ -64,28 +75,51 @@ impl Remote {
     }
 
     pub(super) async fn embed_one(&self, text: &str) -> Result<Vec<f32>, EmbedError> {
-        Ok(self.embed(&[readable(text).to_owned()]).await?.concat())
+        Ok(self.persist(&[readable(text)], Patience::QUERY).await?.concat())
     }
 
     pub(super) async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(250));
-        let mut vectors = Vec::with_capacity(texts.len());
-        for batch in texts.chunks(BATCH) {
-            let reply = (|| self.request(batch)).retry(backoff.with_max_times(4)).when(may_pass);
-            vectors.extend(reply.await.map_err(|error| EmbedError::Endpoint {
-                url: self.url.clone(),
-                cause: format!("{error:#}"),
-            })?);
+        let texts: Vec<_> = texts.iter().map(|text| readable(text)).collect();
+        let mut vectors: Vec<_> = texts.iter().map(|text| self.recent.lock().get(text)).collect();
+        let missing: Vec<_> = (0..texts.len()).filter(|&place| vectors[place].is_none()).collect();
+        for places in missing.chunks(BATCH) {
+            let batch: Vec<_> = places.iter().map(|&place| texts[place]).collect();
+            let fresh = self.persist(&batch, Patience::PASSAGES).await?;
+            for (&place, vector) in places.iter().zip(fresh) {
+                self.recent.lock().put(texts[place], &vector);
+                vectors[place] = Some(vector);
+            }
         }
-        Ok(vectors)
+        Ok(vectors.into_iter().flatten().collect())
     }
 
-    async fn request(&self, texts: &[String]) -> anyhow::Result<Vec<Vec<f32>>> {
-        let input: Vec<_> = texts.iter().map(|text| readable(text)).collect();
-        let client = self
-            .client
-            .get_or_try_init(|| async { outbound::builder(Redirects::Anywhere).build() });
-        let body = serde_json::json!({ "model": self.endpoint.model, "input": input });
+    /// Repeats a request for as long as its failure may pass and `patience` lasts.
+    async fn persist(
+        &self,
+        texts: &[&str],
+        mut patience: Patience,
+    ) -> Result<Vec<Vec<f32>>, EmbedError> {
+        loop {
+            let error = match self.request(texts).await {
+                Ok(vectors) => return Ok(vectors),
+                Err(error) => error,
+            };
+            let asked = error.downcast_ref().and_then(|refusal: &Refusal| refusal.asked_delay);
+            let Some(delay) = patience.next_delay(asked).filter(|_| may_pass(&error)) else {
+                let wait = asked.map(|it| format!(" (it asks for a wait of {} s)", it.as_secs()));
+                let cause = format!("{error:#}{}", wait.unwrap_or_default());
+                return Err(EmbedError::Endpoint { url: self.url.clone(), cause });
+            };
+            if asked.is_some() {
+                tracing::info!(?delay, "the embeddings endpoint asks for a wait");
+            }
+            tokio::time::sleep(delay).await;
+        }
+    }
+
+    async fn request(&self, texts: &[&str]) -> anyhow::Result<Vec<Vec<f32>>> {
+        let client = self.client.get_or_try_init(|| async { outbound::builder(Redirects::Anywhere).build() });
+        let body = serde_json::json!({ "model": self.endpoint.model, "input": texts });
         let mut request = client.await?.post(&self.url).timeout(TIMEOUT).json(&body);
         if let Some(key) = &self.endpoint.api_key {
             request = request.bearer_auth(key.expose_secret());
@@ -99,7 +133,9 @@ impl Remote {
         }
         if !response.status().is_success() {
             let body = String::from_utf8_lossy(&body).chars().take(300).collect();
-            return Err(Refusal { status: response.status(), body }.into());
+            let header = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok());
+            let asked_delay = header.and_then(|header| asked_delay(header, Timestamp::now()));
+            return Err(Refusal { status: response.status(), body, asked_delay }.into());
         }
 
         let Reply { mut data } =

@@ -86,6 +86,39 @@ async fn an_endpoint_is_retried_and_its_vectors_are_ordered_and_normalized() {
     assert!(error.contains("401") && error.contains("Incorrect API key"), "{error}");
 }
 
+#[tokio::test]
+async fn batches_that_succeeded_are_not_paid_for_again() {
+    let (requests, paid) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let (counter, bill) = (requests.clone(), paid.clone());
+    let api = post(async move |Json(body): Json<Value>| {
+        let wait = |seconds| Err((StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds)]));
+        match counter.fetch_add(1, Ordering::SeqCst) {
+            1 => return wait("3600"),
+            2 => return wait("60"),
+            3 => return wait("1"),
+            _ => {}
+        }
+        let texts = body["input"].as_array().unwrap();
+        bill.fetch_add(texts.len(), Ordering::SeqCst);
+        let item = |(index, text): (usize, &Value)| json!({"index": index, "embedding": [1, text.as_str().unwrap().len()]});
+        Ok(Json(json!({"data": texts.iter().enumerate().map(item).collect::<Value>()})))
+    });
+    let base_url = serve(Router::new().route("/embeddings", api)).await;
+    let embedder = Embedder::remote(Endpoint { base_url, model: "m".into(), api_key: None });
+    let mut texts: Vec<_> = (1..=70).map(|length| "x".repeat(length)).collect();
+
+    let error = embedder.embed_passages(&texts).await.unwrap_err().to_string();
+    assert!(error.contains("429") && error.contains("a wait of 3600 s"), "{error}");
+    let error = embedder.embed_query("x").await.unwrap_err().to_string();
+    assert!(error.contains("a wait of 60 s"), "{error}");
+
+    texts.reverse();
+    let vectors = embedder.embed_passages(&texts).await.unwrap();
+    let lengths = vectors.iter().map(|vector| (vector[1] / vector[0]).round() as usize);
+    assert!(lengths.eq((1..=70).rev()));
+    assert_eq!((requests.load(Ordering::SeqCst), paid.load(Ordering::SeqCst)), (6, 70));
+}
+
 async fn model_folder() -> PathBuf {
     match std::env::var_os("TOOLYARD_MODEL_DIR") {
         Some(folder) => folder.into(),
