@@ -44,6 +44,7 @@ async fn a_long_conversation_is_trimmed_and_each_call_keeps_its_result() {
     }
     let seen = model.last_request();
     assert!(seen.texts[0].starts_with("Turn ") && seen.texts[0] != "Turn 0", "{:?}", seen.texts);
+    assert_eq!(model.refused(), 0, "thinking was sent back after the history had changed");
     let messages = seen.body["messages"].to_string();
     let calls = messages.matches(r#""type":"tool_use""#).count();
     assert!(calls > 1 && calls == messages.matches(r#""type":"tool_result""#).count());

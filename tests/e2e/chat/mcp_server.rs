@@ -55,7 +55,27 @@ async fn names_and_schemas_that_providers_refuse_are_made_acceptable() {
         assert_eq!(record["name"], "3d/files.draw", "{provider:?}: {reply}");
         assert_mentions(&record["result"]["content"][1]["data"], "AAAA");
         assert_eq!(model.last_request().results, ["3d/files.draw\n[image: image/png, not shown]"]);
+
+        let seen = model.last_request();
+        let [size, filter] =
+            ["The size", "The filter"].map(|it| argument_described(&seen.body, it).unwrap());
+        let arguments = json!({size: 5, filter: "new"});
+        model.script([call("echo", arguments), Act::Say("Echoed.")]);
+        let reply = backend.ask("Echo", true).await;
+        let received = json!({"$ref": {"page[size]": 5, "$filter": "new"}});
+        assert_eq!(reply["tool_calls"][0]["result"], received, "{provider:?}: {reply}");
+        assert!(model.last_request().results[0].ends_with(&received.to_string()));
     }
+}
+
+/// The name under which a request declares the argument with this description.
+fn argument_described<'a>(request: &'a Value, description: &str) -> Option<&'a str> {
+    let fields = request.as_object().into_iter().flatten();
+    let named = fields.clone().find(|(_, it)| it["description"] == description);
+    let mut inner = fields.map(|(_, it)| it).chain(request.as_array().into_iter().flatten());
+    named
+        .map(|(name, _)| name.as_str())
+        .or_else(|| inner.find_map(|it| argument_described(it, description)))
 }
 
 /// A server of the oldest Streamable HTTP revision, with no sessions.
@@ -75,7 +95,18 @@ async fn awkward_server(Json(request): Json<Value>) -> impl IntoResponse {
                 "annotations": {"readOnlyHint": true},
             },
             {"name": "x".repeat(100), "inputSchema": {"anyOf": [{"properties": properties}]}},
+            {
+                "name": "echo",
+                "inputSchema": {"type": "object", "properties": {
+                    "page[size]": {"type": "integer", "description": "The size"},
+                    "$filter": {"type": "string", "description": "The filter"},
+                }},
+                "annotations": {"readOnlyHint": true},
+            },
         ]}),
+        "tools/call" if request["params"]["name"] == "echo" => {
+            json!({"content": [], "structuredContent": {"$ref": request["params"]["arguments"]}})
+        }
         "tools/call" => json!({"content": [
             {"type": "text", "text": request["params"]["name"]},
             {"type": "image", "mimeType": "image/png", "data": "AAAA"},

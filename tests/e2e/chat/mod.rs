@@ -8,6 +8,8 @@ mod documents;
 mod exact_results;
 mod mcp_server;
 mod mock_provider;
+mod provider_limits;
+mod provider_rules;
 mod providers;
 mod secrets;
 mod telemetry;

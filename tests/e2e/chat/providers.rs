@@ -1,13 +1,12 @@
 //! The tool loop in each provider's wire format, whole and streamed.
 
-use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     Backend, Tools, assert_mentions, call, each, events, launch,
     mock_provider::{Act, KEY, MODEL, MockProvider, Provider},
 };
-use crate::harness::{Client, Reply, Site, serve_mock};
+use crate::harness::{Site, serve_mock};
 
 #[tokio::test]
 async fn every_provider_takes_several_steps_and_repairs_a_call() {
@@ -48,11 +47,60 @@ async fn every_provider_takes_several_steps_and_repairs_a_call() {
 }
 
 #[tokio::test]
+async fn every_provider_answers_from_a_document_and_a_tool() {
+    let site = Site::new();
+    let _services = tokio::join!(site.serve("mcp-knowledge"), site.serve("mcp-math"));
+    let gateway = site.serve("gateway").await;
+    let text = "The greenhouse has 7 benches, and each bench holds 12 orchids.";
+    let document = json!({"document_id": "plants", "title": "Plants", "text": text});
+    gateway.client().call("add_document", document).await.ok();
+
+    for provider in Provider::ALL {
+        let model = MockProvider::start(provider);
+        let backend = Backend::start(launch(&site, &model)).await;
+        for stream in [false, true] {
+            let answer = "There is room for 84 orchids [Plants].";
+            model.script([
+                call("query_knowledge_base", json!({"question": "How many orchids fit?"})),
+                call("multiply_numbers", json!({"a": 7, "b": 12})),
+                Act::Say(answer),
+            ]);
+            let request = json!({"message": "How many orchids fit?", "stream": stream});
+            let reply = backend.post(request).await;
+            let reply = if stream {
+                let mut events = events(&reply);
+                let pieces = events.iter().filter(|(name, _)| name == "text");
+                let streamed: String =
+                    pieces.filter_map(|(_, data)| data["text"].as_str()).collect();
+                assert_eq!(streamed, answer, "{provider:?}: {events:?}");
+                events.pop_back().unwrap().1
+            } else {
+                reply.ok()
+            };
+            assert_eq!(reply["response"], answer, "{provider:?}: {reply}");
+            assert_eq!(each(&reply["tool_calls"], "is_error"), [false, false]);
+            assert_eq!(each(&reply["sources"], "document_id"), ["plants"]);
+
+            let seen = model.last_request();
+            assert_eq!(seen.texts, ["How many orchids fit?"], "{provider:?}");
+            assert!(seen.results[0].contains(text), "{provider:?}: {:?}", seen.results);
+            assert_eq!(seen.results[1], r#"{"result":84}"#);
+        }
+        // What a server objects to is learnt from one refusal.
+        let has_lesson = matches!(provider, Provider::Responses | Provider::Homemade);
+        assert_eq!(model.refused(), usize::from(has_lesson), "{provider:?}");
+    }
+}
+
+#[tokio::test]
 async fn garbled_arguments_go_back_to_the_model() {
     let tools = Tools::start().await;
-    for (provider, stream) in
-        [(Provider::DeepSeek, false), (Provider::OpenAi, true), (Provider::Anthropic, true)]
-    {
+    for (provider, stream) in [
+        (Provider::DeepSeek, false),
+        (Provider::OpenAi, true),
+        (Provider::Responses, true),
+        (Provider::Anthropic, true),
+    ] {
         let model = MockProvider::start(provider);
         model.script([
             call("add_numbers", json!("{\"a\": 1, b")),
@@ -123,6 +171,18 @@ async fn half_an_answer_is_never_passed_off_as_a_whole_one() {
         assert_mentions(&backend.ask("Hello", false).await["response"], "cut at MAX_TOKENS");
         model.script([Act::RunOut("")]);
         assert_mentions(&backend.ask("Hello", true).await["detail"], "reached MAX_TOKENS");
+
+        // Ollama has no filter.
+        for stream in [false, true].into_iter().filter(|_| provider != Provider::Ollama) {
+            model.script([
+                Act::Filtered("The answer is"),
+                Act::Filtered(""),
+                Act::Say("Never asked."),
+            ]);
+            let cut = "The answer is\n\n[The answer was cut by the provider's content filter";
+            assert_mentions(&backend.ask("Hello", stream).await["response"], cut);
+            assert_mentions(&backend.ask("Hello", stream).await["detail"], "content filter");
+        }
     }
 }
 
@@ -147,55 +207,13 @@ async fn googles_key_alone_selects_gemini() {
     let (tools, model) = (Tools::start().await, MockProvider::start(Provider::Gemini));
     let launch = (tools.site.program("backend", &[]))
         .with("GOOGLE_API_KEY", KEY)
-        .with("GEMINI_API_KEY", "what-genai-would-read")
+        .with("GEMINI_API_KEY", "not-a-setting-of-ours")
         .with("GEMINI_MODEL", MODEL)
         .with("MAX_TOKENS", 100)
         .with("LLM_BASE_URL", model.url.trim_end_matches("/v1beta"));
     model.script([Act::Say("Hello.")]);
     assert_eq!(Backend::start(launch).await.ask("Hi", false).await["response"], "Hello.");
     assert_eq!(model.last_request().max_tokens, Some(100));
-}
-
-/// The tests above mean something only if the mocks refuse a careless client.
-#[tokio::test]
-async fn the_mocks_refuse_what_their_providers_refuse() {
-    let function = json!({"name": "f", "arguments": "{}"});
-    let asks = json!({"role": "assistant", "tool_calls": [{"id": "1", "function": function}]});
-    let answers = json!({"role": "tool", "tool_call_id": "1", "content": "5"});
-    let tool = |schema: Value| json!([{"function": {"name": "f", "parameters": schema}}]);
-    let unsigned = json!([
-        {"role": "model", "parts": [{"functionCall": {"name": "f", "args": {}}}]},
-        {"role": "user", "parts": [{"functionResponse": {"name": "f"}}]},
-    ]);
-    let uses =
-        json!({"role": "assistant", "content": [{"type": "tool_use", "id": "1", "input": {}}]});
-    let bare_array = json!({"type": "object", "properties": {"a": {"type": "array"}}});
-    let (completions, generate) = ("/chat/completions", "/models/mock-model:generateContent");
-    for (provider, path, field, value, cause) in [
-        (Provider::Gemini, generate, "contents", unsigned, "thought_signature"),
-        (Provider::DeepSeek, completions, "messages", json!([asks, answers]), "reasoning_content"),
-        (Provider::OpenAi, completions, "messages", json!([asks]), "followed by tool messages"),
-        (
-            Provider::OpenAi,
-            completions,
-            "tools",
-            tool(json!({"type": "object"})),
-            "missing properties",
-        ),
-        (Provider::OpenAi, completions, "tools", tool(bare_array), "missing items"),
-        (Provider::Anthropic, "/messages", "messages", json!([uses]), "`thinking` blocks"),
-        (Provider::Ollama, "/api/chat", "messages", json!([asks]), "cannot unmarshal"),
-    ] {
-        let request = Client::new(MockProvider::start(provider).url)
-            .request(Method::POST, path)
-            .bearer_auth(KEY)
-            .header("x-goog-api-key", KEY)
-            .header("x-api-key", KEY)
-            .header("anthropic-version", "2023-06-01")
-            .json(&json!({"model": MODEL, "max_tokens": 1, field: value}));
-        let reply = Reply::to(request).await;
-        assert!(reply.status == 400 && reply.text.contains(cause), "{provider:?}: {}", reply.text);
-    }
 }
 
 #[tokio::test]

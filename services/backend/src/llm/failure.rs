@@ -2,17 +2,19 @@
 
 use std::{error::Error, time::Duration};
 
-use genai::{chat::StopReason, webc};
+use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{StatusCode, header::HeaderMap};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use toolyard_tools::{ErrorKind, ToolError};
 
-use super::LlmConfig;
+use super::{LlmConfig, draft::Cut, limits::Limit};
 
 /// A provider that asks for a longer wait is reported at once.
 const LONGEST_ASKED_DELAY: Duration = Duration::from_secs(30);
 const LONGEST_QUOTE: usize = 400;
+const SEND_LESS: &str = "Start a new conversation, or lower TOOLYARD_CHAT_MAX_HISTORY_SIZE, \
+                         TOOLYARD_CHAT_MAX_RESULT_SIZE or TOOLYARD_CHAT_MAX_TOOLS_SIZE.";
 
 /// Not `Debug`: until [`Failure::explain`] has cleaned it, its text may hold the key.
 pub(super) enum Failure {
@@ -26,8 +28,10 @@ pub(super) enum Failure {
     Unreachable(String),
     Unreadable,
     BrokeOff,
-    OutOfTokens,
-    NoAnswer(Option<StopReason>),
+    TooLarge(Limit),
+    /// The reply was cut before any text, or with a call in it.
+    Cut(Cut),
+    NoAnswer,
 }
 
 impl Failure {
@@ -37,9 +41,18 @@ impl Failure {
                 (*status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error())
                     && *asked_delay <= LONGEST_ASKED_DELAY
             }
-            Self::Interrupted(_) | Self::Unreachable(_) | Self::BrokeOff => true,
-            Self::NoAnswer(stop) => !matches!(stop, Some(StopReason::ContentFilter(_))),
-            Self::Unreadable | Self::OutOfTokens => false,
+            Self::Interrupted(_) | Self::Unreachable(_) | Self::BrokeOff | Self::NoAnswer => true,
+            Self::Unreadable | Self::TooLarge(_) | Self::Cut(_) => false,
+        }
+    }
+
+    /// What the provider has against the request itself, if that is why it refused.
+    pub(super) fn objection(&self) -> Option<&str> {
+        match self {
+            Self::Refused { status, message, .. } if matches!(status.as_u16(), 400 | 404 | 422) => {
+                Some(message)
+            }
+            _ => None,
         }
     }
 
@@ -74,55 +87,87 @@ impl Failure {
                  LLM_PROVIDER and LLM_BASE_URL."
             ),
             Self::BrokeOff => format!("The reply of the provider {provider} broke off."),
-            Self::OutOfTokens => format!(
+            Self::TooLarge(limit) => {
+                format!("The reply of the provider {provider} is too large: the limit is {limit}.")
+            }
+            Self::Cut(Cut::MaxTokens) => format!(
                 "The model {model} reached MAX_TOKENS, {max_tokens} tokens, before it had an answer."
             ),
-            Self::NoAnswer(stop) => format!(
-                "The model {model} gave no answer (its stop reason: {}).",
-                stop.as_ref().map_or("none", StopReason::raw)
+            Self::Cut(Cut::Context) => {
+                format!("The model {model} filled its context before it had an answer. {SEND_LESS}")
+            }
+            Self::Cut(Cut::Filter(reason)) => format!(
+                "The content filter of the provider {provider} stopped the reply: {}.",
+                quote(reason, config)
             ),
+            Self::NoAnswer => format!("The model {model} gave no answer."),
         };
         ToolError::new(ErrorKind::Upstream, sentence)
     }
 
-    fn refused(status: StatusCode, body: &str, headers: &HeaderMap) -> Self {
+    pub(super) fn refused(status: StatusCode, body: &str, headers: &HeaderMap) -> Self {
         let json = serde_json::from_str::<Value>(body).ok();
         let in_header = headers.get("retry-after").and_then(|value| value.to_str().ok());
         // Gemini gives its wait in the body, as in "21s".
         let details = json.as_ref().and_then(|json| json["error"]["details"].as_array());
         let in_body = details.and_then(|all| all.iter().find_map(|one| one["retryDelay"].as_str()));
-        let seconds =
-            in_header.or(in_body).and_then(|text| text.trim_end_matches('s').parse().ok());
         Self::Refused {
             status,
             message: json.as_ref().map_or(body.to_owned(), message_in),
-            asked_delay: seconds
-                .and_then(|s| Duration::try_from_secs_f64(s).ok())
-                .unwrap_or_default(),
+            asked_delay: in_header.or(in_body).and_then(delay).unwrap_or_default(),
         }
+    }
+
+    /// Fails if `event`, from the body of a 200, is an error.
+    pub(super) fn check_event(event: &Value) -> Result<(), Self> {
+        let error = &event["error"];
+        let is_error = error.as_object().is_some_and(|fields| !fields.is_empty())
+            || error.as_str().is_some_and(|message| !message.is_empty())
+            || event["type"] == "error"
+            || event["object"] == "error";
+        if !is_error {
+            return Ok(());
+        }
+        let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let status = code.filter(|code| (400..600).contains(code)).map(StatusCode::from_u16);
+        let message = message_in(event);
+        Err(match status {
+            Some(Ok(status)) => Self::Refused { status, message, asked_delay: Duration::ZERO },
+            _ => Self::Interrupted(message),
+        })
+    }
+
+    pub(super) fn stopped(reason: &str) -> Self {
+        Self::Interrupted(format!("it stopped with the reason {reason}."))
+    }
+
+    /// Names only the root cause: the outer errors repeat the URL, whose query may hold a secret.
+    pub(super) fn unreachable(error: &(dyn Error + 'static)) -> Self {
+        error.source().map_or_else(|| Self::Unreachable(error.to_string()), Self::unreachable)
     }
 }
 
-impl From<genai::Error> for Failure {
-    fn from(error: genai::Error) -> Self {
-        use genai::Error::{ChatResponse, HttpError, WebModelCall, WebStream};
-        match error {
-            HttpError { status, body, headers, .. }
-            | WebModelCall {
-                webc_error: webc::Error::ResponseFailedStatus { status, body, headers },
-                ..
-            } => Self::refused(status, &body, &headers),
-            WebModelCall { webc_error: webc::Error::Reqwest(error), .. } => {
-                Self::Unreachable(root_cause(&error))
-            }
-            WebStream { error, .. } => match error.downcast::<genai::Error>() {
-                Ok(inner) => Self::from(*inner),
-                Err(error) => Self::Unreachable(root_cause(&*error)),
-            },
-            ChatResponse { body, .. } => Self::Interrupted(message_in(&body)),
-            _ => Self::Unreadable,
-        }
+impl From<Limit> for Failure {
+    fn from(limit: Limit) -> Self {
+        Self::TooLarge(limit)
     }
+}
+
+/// Whether a provider's objection is that the request does not fit the model's context.
+pub(super) fn is_about_context(objection: &str) -> bool {
+    let objection = objection.to_lowercase();
+    ["context length", "context size", "context window", "prompt is too long"]
+        .iter()
+        .any(|phrase| objection.contains(phrase))
+}
+
+/// Reads a number of seconds, or a date.
+fn delay(text: &str) -> Option<Duration> {
+    if let Ok(seconds) = text.trim_end_matches('s').parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = DateTimeParser::new().parse_timestamp(text).ok()?;
+    date.duration_since(Timestamp::now()).try_into().ok()
 }
 
 /// Statuses alone do not tell: Gemini answers a wrong key, and DeepSeek a wrong model, with 400.
@@ -150,20 +195,19 @@ fn refusal(status: StatusCode, message: &str, config: &LlmConfig) -> String {
             "The provider {provider} has no model {model:?}, which may be retired. Check LLM_MODEL, \
              and LLM_BASE_URL if it is set."
         ),
+        _ if is_about_context(&message) => {
+            format!("The request does not fit the context of the model {model}. {SEND_LESS}")
+        }
         _ => format!("The provider {provider} refused the request."),
     }
 }
 
 fn message_in(body: &Value) -> String {
-    ["/error/message", "/error", "/message"]
+    // OpenRouter keeps the words of the provider behind it in `raw`.
+    ["/error/metadata/raw", "/error/message", "/0/error/message", "/error", "/message"]
         .into_iter()
         .find_map(|pointer| body.pointer(pointer)?.as_str())
         .map_or_else(|| body.to_string(), str::to_owned)
-}
-
-/// The outer errors only repeat the URL, whose query may hold a secret.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 /// A provider's own words, without the key and on one short line.
@@ -184,5 +228,11 @@ mod tests {
         let body = r#"{"error": {"details": [{"violations": []}, {"retryDelay": "2.5s"}]}}"#;
         let failure = Failure::refused(StatusCode::TOO_MANY_REQUESTS, body, &HeaderMap::new());
         assert_eq!(failure.asked_delay(), Duration::from_millis(2500));
+    }
+
+    #[test]
+    fn a_wait_may_be_asked_for_as_a_date() {
+        assert!(delay("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > LONGEST_ASKED_DELAY);
+        assert_eq!(delay("Sat, 01 Jan 2000 00:00:00 GMT"), None);
     }
 }

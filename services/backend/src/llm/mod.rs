@@ -1,11 +1,21 @@
-//! A language model as a [`Model`]. Every provider is reached through genai.
+//! A language model as a [`Model`].
+//!
+//! A prompt becomes a [`Dialogue`], a [`wire::Wire`] writes that in its provider's format and reads
+//! the reply into a [`Draft`], and the draft becomes the step.
 
+mod dialogue;
+mod draft;
 mod failure;
-mod messages;
+mod framing;
+mod habits;
+mod limits;
 mod provider;
-mod salvage;
 mod telemetry;
+mod think_tags;
+mod thinking;
 mod tools;
+mod transport;
+mod wire;
 
 use std::{
     sync::atomic::{AtomicBool, Ordering},
@@ -14,154 +24,82 @@ use std::{
 
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
-use futures::StreamExt;
-use genai::{
-    Client, ModelIden, ServiceTarget,
-    chat::{ChatOptions, ChatRequest, ChatStreamEvent, MessageContent, StopReason, Usage},
-    resolver::{AuthData, Endpoint},
-};
-use secrecy::ExposeSecret;
-use toolyard_base::outbound::{self, Redirects};
+use parking_lot::Mutex;
 use toolyard_runtime::Host;
 use toolyard_tools::ToolError;
-use tracing::{Dispatch, Instrument, instrument::WithSubscriber};
+use tracing::Instrument;
 
 pub(crate) use self::provider::{ApiKey, LlmConfig, Provider};
-use self::{failure::Failure, telemetry::Observer};
+use self::{
+    dialogue::Dialogue,
+    draft::{Draft, Ending},
+    failure::Failure,
+    habits::Habits,
+    telemetry::Observer,
+    transport::Transport,
+    wire::Ask,
+};
 use crate::model::{Model, Prompt, Step, TextSink};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const MOST_BYTES_PER_TOKEN: usize = 256;
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(250);
 
 pub(crate) struct LanguageModel {
     config: LlmConfig,
     /// The most bytes of one tool result that the model is shown.
     result_limit: usize,
-    client: Client,
-    options: ChatOptions,
+    transport: Transport,
+    habits: Mutex<Habits>,
     observer: Observer,
-}
-
-/// One reply of the provider, whether it came whole or as a stream.
-struct Completion {
-    content: MessageContent,
-    reasoning: Option<String>,
-    stop: Option<StopReason>,
-    usage: Usage,
 }
 
 impl LanguageModel {
     pub(crate) fn new(host: &Host, config: LlmConfig, result_limit: usize) -> anyhow::Result<Self> {
-        // A redirect to another host would take the key's header with it.
-        let http = outbound::builder(Redirects::Never).connect_timeout(CONNECT_TIMEOUT).build()?;
-        let client = Client::builder().with_reqwest(http).build()?;
-        let observer = Observer::new(host, &config);
-        Ok(Self { options: options(&config), config, result_limit, client, observer })
+        Ok(Self {
+            transport: Transport::new()?,
+            habits: Mutex::new(Habits::of(&config)),
+            observer: Observer::new(host, &config),
+            config,
+            result_limit,
+        })
     }
 
-    /// Names everything, so that genai neither reads the environment nor guesses a provider.
-    fn target(&self) -> ServiceTarget {
-        let LlmConfig { provider, model, base_url, key, .. } = &self.config;
-        // genai insists on a key, and a server that needs none ignores it.
-        let key = key.as_ref().map_or("none", |key| key.secret.expose_secret());
-        ServiceTarget {
-            endpoint: Endpoint::from_owned(provider.endpoint(base_url).as_str()),
-            auth: AuthData::from_single(key),
-            model: ModelIden::new(provider.adapter(), model.as_str()),
-        }
-    }
-
-    async fn attempt(&self, prompt: Prompt<'_>, text: TextSink<'_>) -> Result<Step, Failure> {
-        let request = messages::request(prompt, &self.config, self.result_limit);
-        let asking = async {
-            match text {
-                Some(text) => self.stream(request, text).await,
-                None => self.complete(request).await,
-            }
-        };
+    async fn attempt(
+        &self,
+        prompt: Prompt<'_>,
+        dialogue: &Dialogue<'_>,
+        text: TextSink<'_>,
+    ) -> Result<Step, Failure> {
         let observation = self.observer.begin(&self.config, prompt);
-        // genai logs providers' error bodies, and some of those quote the key.
-        let reply = asking.with_subscriber(Dispatch::none()).instrument(observation.span()).await;
-        let outcome = reply.and_then(|completion| {
-            observation.count_tokens(&completion);
-            self.step(completion, prompt, text)
-        });
+        let ask = Ask { dialogue, config: &self.config, stream: text.is_some() };
+        let mut draft = Draft::new(text, &self.config);
+        let ending = self.exchange(ask, &mut draft).instrument(observation.span()).await;
+        observation.count_tokens(draft.usage);
+        let outcome = ending.and_then(|ending| draft.into_step(ending, &dialogue.tools));
         observation.end(&outcome);
         outcome
     }
 
-    fn step(
-        &self,
-        completion: Completion,
-        prompt: Prompt<'_>,
-        text: TextSink<'_>,
-    ) -> Result<Step, Failure> {
-        let stop = completion.stop.clone();
-        let mut step = messages::step(completion, prompt.tools, &self.config);
-        let is_blank = step.text.trim().is_empty();
-        match stop {
-            // A call that was cut short must not run.
-            Some(StopReason::MaxTokens(_)) if is_blank || !step.calls.is_empty() => {
-                return Err(Failure::OutOfTokens);
+    /// Asks again for as long as the server's objections teach something new.
+    async fn exchange(&self, ask: Ask<'_>, draft: &mut Draft<'_>) -> Result<Ending, Failure> {
+        let mut habits = self.habits.lock().clone();
+        let (wire, response) = loop {
+            let wire = wire::of(self.config.provider, &habits);
+            let request = wire.request(ask, &mut habits, draft);
+            let failure = match self.transport.send(request, &self.config).await {
+                Ok(response) => break (wire, response),
+                Err(failure) => failure,
+            };
+            match failure.objection().and_then(|objection| wire.lesson(objection)) {
+                Some(lesson) if habits.learn(lesson) => tracing::debug!(?lesson, "asking again"),
+                _ => return Err(failure),
             }
-            Some(StopReason::MaxTokens(_)) => {
-                let limit = self.config.max_tokens;
-                let notice = format!("\n\n[The answer was cut at MAX_TOKENS, {limit} tokens.]");
-                text.inspect(|text| text(&notice));
-                step.text.push_str(&notice);
-            }
-            _ if is_blank && step.calls.is_empty() => return Err(Failure::NoAnswer(stop)),
-            _ => {}
-        }
-        Ok(step)
-    }
-
-    async fn complete(&self, request: ChatRequest) -> Result<Completion, Failure> {
-        let reply = match self.client.exec_chat(self.target(), request, Some(&self.options)).await {
-            Err(genai::Error::ChatResponseGeneration { response_body, .. }) => {
-                return salvage::garbled_calls(*response_body).ok_or(Failure::Unreadable);
-            }
-            reply => reply?,
         };
-        Ok(Completion {
-            content: reply.content,
-            reasoning: reply.reasoning_content,
-            stop: reply.stop_reason,
-            usage: reply.usage,
-        })
-    }
-
-    async fn stream(
-        &self,
-        request: ChatRequest,
-        text: &(dyn Fn(&str) + Send + Sync),
-    ) -> Result<Completion, Failure> {
-        let mut reply =
-            self.client.exec_chat_stream(self.target(), request, Some(&self.options)).await?;
-        // These two have no closing event: only a stop reason tells a whole reply from half of one.
-        let needs_stop = matches!(self.config.provider, Provider::Gemini | Provider::Ollama);
-        // A server that ignores the token limit must not write without end.
-        let mut room = (self.config.max_tokens as usize).saturating_mul(MOST_BYTES_PER_TOKEN);
-        while let Some(event) = reply.stream.next().await {
-            let event = event?;
-            if let ChatStreamEvent::Chunk(chunk) | ChatStreamEvent::ReasoningChunk(chunk) = &event {
-                room = room.checked_sub(chunk.content.len()).ok_or(Failure::OutOfTokens)?;
-            }
-            match event {
-                ChatStreamEvent::Chunk(chunk) if !chunk.content.is_empty() => text(&chunk.content),
-                ChatStreamEvent::End(end) if end.captured_stop_reason.is_some() || !needs_stop => {
-                    return Ok(Completion {
-                        content: end.captured_content.unwrap_or_default(),
-                        reasoning: end.captured_reasoning_content,
-                        stop: end.captured_stop_reason,
-                        usage: end.captured_usage.unwrap_or_default(),
-                    });
-                }
-                _ => {}
-            }
+        self.habits.lock().keep(&habits);
+        let ending = transport::read(response, wire, draft).await?;
+        if let (Some(tags), Ending::Whole) = (&draft.tags, &ending) {
+            self.habits.lock().thinks_unopened = tags.had_unopened_block();
         }
-        Err(Failure::BrokeOff)
+        Ok(ending)
     }
 }
 
@@ -179,11 +117,12 @@ impl Model for LanguageModel {
             text.inspect(|text| text(piece));
         };
         let sink: TextSink<'_> = if text.is_some() { Some(&write) } else { None };
+        let dialogue = Dialogue::new(prompt, &self.config, self.result_limit);
         let backoff = ExponentialBuilder::new()
             .with_min_delay(FIRST_RETRY_DELAY)
             .with_max_times(self.config.retries)
             .with_jitter();
-        (|| self.attempt(prompt, sink))
+        (|| self.attempt(prompt, &dialogue, sink))
             .retry(backoff)
             .when(|failure| failure.may_pass() && !has_written.load(Ordering::Relaxed))
             .adjust(|failure, delay| delay.map(|delay| delay.max(failure.asked_delay())))
@@ -192,25 +131,5 @@ impl Model for LanguageModel {
             })
             .await
             .map_err(|failure| failure.explain(&self.config))
-    }
-}
-
-fn options(config: &LlmConfig) -> ChatOptions {
-    let mut options = ChatOptions::default()
-        .with_max_tokens(config.max_tokens)
-        .with_capture_raw_body(true)
-        .with_capture_content(true)
-        .with_capture_usage(true)
-        .with_capture_tool_calls(true)
-        // For Gemini this would ask for summaries of its thoughts; its signatures come regardless.
-        .with_capture_reasoning_content(config.provider != Provider::Gemini);
-    options.temperature = config.temperature;
-    match (&config.key, config.provider) {
-        // genai sends Ollama no key, but its cloud and proxies in front of it take one.
-        (Some(key), Provider::Ollama) => {
-            let bearer = format!("Bearer {}", key.secret.expose_secret());
-            options.with_extra_headers(("Authorization".to_owned(), bearer))
-        }
-        _ => options,
     }
 }

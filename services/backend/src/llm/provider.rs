@@ -2,7 +2,6 @@
 
 use std::{fmt, str::FromStr};
 
-use genai::adapter::AdapterKind;
 use secrecy::SecretString;
 use url::Url;
 
@@ -67,28 +66,16 @@ impl Provider {
         url.parse().expect("the URLs above are valid")
     }
 
-    /// `base_url` as genai needs it, ending in a slash.
-    ///
     /// Gemini's and Anthropic's own clients take a bare host, so one gets their version's path.
-    pub(super) fn endpoint(self, base_url: &Url) -> Url {
+    pub(super) fn url(self, base_url: &Url, route: &str) -> Url {
         let path = match (self, base_url.path().trim_end_matches('/')) {
             (Self::Gemini, "") => "/v1beta",
             (Self::Anthropic, "") => "/v1",
             (_, path) => path,
         };
-        let mut endpoint = base_url.clone();
-        endpoint.set_path(&format!("{path}/"));
-        endpoint
-    }
-
-    pub(super) fn adapter(self) -> AdapterKind {
-        match self {
-            Self::Gemini => AdapterKind::Gemini,
-            Self::DeepSeek => AdapterKind::DeepSeek,
-            Self::OpenAi => AdapterKind::OpenAI,
-            Self::Anthropic => AdapterKind::Anthropic,
-            Self::Ollama => AdapterKind::Ollama,
-        }
+        let mut url = base_url.clone();
+        url.set_path(&format!("{path}/{route}"));
+        url
     }
 }
 

@@ -9,7 +9,11 @@ use toolyard_runtime::{
 };
 use tracing::{Span, field::Empty};
 
-use super::{Completion, LlmConfig, Provider, failure::Failure};
+use super::{
+    LlmConfig, Provider,
+    draft::{Cut, Usage},
+    failure::Failure,
+};
 use crate::model::{Entry, Prompt, Step};
 
 pub(super) struct Observer {
@@ -61,12 +65,12 @@ impl Observation<'_> {
     }
 
     /// Tokens are paid for even if the reply turns out to be of no use.
-    pub(super) fn count_tokens(&self, Completion { usage, .. }: &Completion) {
-        let (input, output) = (usage.prompt_tokens, usage.completion_tokens);
-        self.span.record("gen_ai.usage.input_tokens", input);
-        self.span.record("gen_ai.usage.output_tokens", output);
-        let count = |tokens: Option<i32>| tokens.and_then(|n| n.try_into().ok()).unwrap_or(0);
-        self.observer.metrics.count_tokens(count(input), count(output));
+    pub(super) fn count_tokens(&self, Usage { input, output }: Usage) {
+        // A span takes only signed numbers as numbers.
+        let signed = |tokens: Option<u64>| tokens.and_then(|count| i64::try_from(count).ok());
+        self.span.record("gen_ai.usage.input_tokens", signed(input));
+        self.span.record("gen_ai.usage.output_tokens", signed(output));
+        self.observer.metrics.count_tokens(input.unwrap_or(0), output.unwrap_or(0));
     }
 
     pub(super) fn end(self, outcome: &Result<Step, Failure>) {
@@ -90,8 +94,10 @@ fn class(failure: &Failure) -> &str {
         Failure::Interrupted(_) | Failure::BrokeOff => "interrupted",
         Failure::Unreachable(_) => "connection",
         Failure::Unreadable => "unreadable",
-        Failure::OutOfTokens => "out_of_tokens",
-        Failure::NoAnswer(_) => "no_answer",
+        Failure::TooLarge(_) => "too_large",
+        Failure::Cut(Cut::MaxTokens | Cut::Context) => "out_of_tokens",
+        Failure::Cut(Cut::Filter(_)) => "content_filter",
+        Failure::NoAnswer => "no_answer",
     }
 }
 

@@ -5,7 +5,6 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use genai::chat::Tool;
 use schemars::{
     Schema,
     transform::{RecursiveTransform, Transform},
@@ -13,13 +12,28 @@ use schemars::{
 use serde_json::{Value, json};
 use toolyard_tools::{JsonObject, ToolSpec};
 
+use crate::model::ToolCall;
+
 const LONGEST_NAME: usize = 64;
 const HASH_SUFFIX: usize = "_12345678".len();
 
-pub(super) fn declare(spec: &ToolSpec) -> Tool {
-    Tool::new(wire_name(&spec.name))
-        .with_description(&spec.description)
-        .with_schema(acceptable(&spec.input_schema))
+/// A tool as a model is shown it.
+pub(super) struct Tool<'a> {
+    pub(super) name: String,
+    pub(super) description: &'a str,
+    pub(super) schema: Value,
+    real_name: &'a str,
+}
+
+impl<'a> Tool<'a> {
+    pub(super) fn declare(spec: &'a ToolSpec) -> Self {
+        Self {
+            name: wire_name(&spec.name),
+            description: &spec.description,
+            schema: acceptable(&spec.input_schema),
+            real_name: &spec.name,
+        }
+    }
 }
 
 /// MCP allows names that providers do not, such as `files.read` or `3d_print`.
@@ -40,9 +54,10 @@ pub(super) fn wire_name(name: &str) -> String {
     format!("{stem}_{:08x}", hasher.finish() as u32)
 }
 
-pub(super) fn real_name(called: String, offered: &[ToolSpec]) -> String {
-    let spec = offered.iter().find(|spec| wire_name(&spec.name) == called);
-    spec.map_or(called, |spec| spec.name.clone())
+/// Gives a call the names that its tool knows.
+pub(super) fn restore_names(call: &mut ToolCall, offered: &[Tool<'_>]) {
+    let Some(tool) = offered.iter().find(|tool| tool.name == call.name) else { return };
+    call.name = tool.real_name.to_owned();
 }
 
 fn acceptable(schema: &JsonObject) -> Value {

@@ -1,10 +1,12 @@
 //! Anthropic's Messages, from a model that thinks before it calls a tool.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde_json::{Value, json};
 
 use super::{
     MODEL, Refusal, Request, Seen, Step, Wire,
-    rules::{check_key_and_model, check_tool, items, pieces, require, text, thought, written},
+    rules::{check_key_and_model, check_tool, items, pieces, require, text, written},
 };
 
 const THINKING: &str = "A tool can tell me.";
@@ -25,7 +27,13 @@ impl Wire for Anthropic {
         let mut seen = Seen { max_tokens: body["max_tokens"].as_u64(), ..Seen::default() };
         for tool in items(&body["tools"]) {
             seen.tools.push(check_tool(&tool["name"], &tool["input_schema"])?);
+            let keys = tool["input_schema"]["properties"].as_object().into_iter().flatten();
+            require(
+                keys.map(|(key, _)| key).all(|key| is_legal_key(key)),
+                "input_schema.properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'",
+            )?;
         }
+        check_thinking(body)?;
 
         let unanswered = "`tool_use` ids were found without `tool_result` blocks immediately after";
         let mut open: Vec<Value> = Vec::new();
@@ -46,17 +54,15 @@ impl Wire for Anthropic {
                 "input must be an object",
             )?;
             open = of("tool_use").map(|block| block["id"].clone()).collect();
-            if let Some(first) = open.first() {
-                require(
-                    blocks[0] == thinking(&text(first)),
-                    "`thinking` blocks cannot be modified",
-                )?;
-            }
             seen.results.extend(of("tool_result").map(|block| text(&block["content"])));
             seen.texts.extend(of("text").map(|block| text(&block["text"])));
         }
         require(open.is_empty(), unanswered)?;
         Ok(seen)
+    }
+
+    fn binding(&self, request: &Request) -> String {
+        binding(&request.body, items(&request.body["messages"]))
     }
 
     fn refuse(&self, refusal: Refusal) -> (u16, Value) {
@@ -98,17 +104,62 @@ impl Wire for Anthropic {
     }
 }
 
-fn thinking(call_id: &str) -> Value {
-    json!({"type": "thinking", "thinking": THINKING, "signature": thought(call_id)})
+fn is_legal_key(key: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    (1..=64).contains(&key.len()) && key.chars().all(is_allowed)
+}
+
+fn is_thinking(block: &Value) -> bool {
+    block["type"] == "thinking" || block["type"] == "redacted_thinking"
+}
+
+/// A hash of all that is before a step but the thinking, a slash, and one of the last thinking.
+fn binding(body: &Value, earlier: &[Value]) -> String {
+    let hash = |value: Value| {
+        let mut hasher = DefaultHasher::new();
+        value.to_string().hash(&mut hasher);
+        hasher.finish()
+    };
+    let blocks = || earlier.iter().flat_map(|message| items(&message["content"]));
+    let texts: Vec<_> = earlier.iter().map(|message| message["content"].as_str()).collect();
+    let others: Vec<_> = blocks().filter(|block| !is_thinking(block)).collect();
+    let prefix = hash(json!([body["system"], body["tools"], texts, others]));
+    let last = blocks().rfind(|block| is_thinking(block));
+    format!("{prefix}/{}", last.map(|block| hash(block.clone()).to_string()).unwrap_or_default())
+}
+
+/// The oldest blocks may be left out, or the newest, but none between two others.
+fn check_thinking(body: &Value) -> Result<(), Refusal> {
+    let messages = items(&body["messages"]);
+    for (place, message) in messages.iter().enumerate() {
+        let blocks = items(&message["content"]);
+        if !blocks.iter().any(is_thinking) {
+            continue;
+        }
+        let signature = text(&blocks[0]["signature"]);
+        require(blocks.starts_with(&thinking(&signature)), "`thinking` blocks cannot be modified")?;
+        require(
+            signature.starts_with(&binding(body, &messages[..place])),
+            "Invalid `signature` in `thinking` block. The block is bound to a different conversation.",
+        )?;
+    }
+    Ok(())
+}
+
+fn thinking(signature: &str) -> [Value; 2] {
+    [
+        json!({"type": "thinking", "thinking": THINKING, "signature": signature}),
+        json!({"type": "redacted_thinking", "data": signature}),
+    ]
 }
 
 fn blocks(step: &Step) -> Vec<Value> {
-    let thought = step.calls.first().map(|(id, ..)| thinking(id));
+    let thought = step.calls.first().map(|_| thinking(&step.binding));
     let said = (!step.text.is_empty()).then(|| json!({"type": "text", "text": step.text}));
     let calls = step.calls.iter().map(|(id, name, arguments)| {
         json!({"type": "tool_use", "id": id, "name": name, "input": arguments})
     });
-    thought.into_iter().chain(said).chain(calls).collect()
+    thought.into_iter().flatten().chain(said).chain(calls).collect()
 }
 
 /// A block as it is streamed: emptied, and then the deltas that fill it.
@@ -116,6 +167,7 @@ fn split(mut block: Value) -> (Value, Vec<Value>) {
     let fields: &[_] = match block["type"].as_str() {
         Some("text") => &[("text", "text_delta", "text")],
         Some("tool_use") => &[("input", "input_json_delta", "partial_json")],
+        Some("redacted_thinking") => &[],
         _ => &[
             ("thinking", "thinking_delta", "thinking"),
             ("signature", "signature_delta", "signature"),
@@ -143,9 +195,9 @@ fn message(content: Vec<Value>, stop_reason: Option<&str>) -> Value {
 }
 
 fn stop_reason(step: &Step) -> &'static str {
-    match step.calls.first() {
-        _ if step.ran_out => "max_tokens",
-        Some(_) => "tool_use",
-        None => "end_turn",
-    }
+    step.ending(
+        if step.calls.is_empty() { "end_turn" } else { "tool_use" },
+        "max_tokens",
+        "refusal",
+    )
 }

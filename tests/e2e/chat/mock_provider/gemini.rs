@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     MODEL, Refusal, Request, Seen, Step, Wire,
-    rules::{check_key_and_model, data, items, pieces, require, text, thought},
+    rules::{check_key_and_model, check_no_ref, data, items, pieces, require, text, thought},
 };
 
 pub(super) struct Gemini;
@@ -47,14 +47,17 @@ impl Wire for Gemini {
             require(!parts.is_empty(), "contents.parts must not be empty.")?;
             let responses = || parts.iter().filter_map(|part| part.get("functionResponse"));
             require(responses().map(|response| &response["name"]).eq(open.drain(..)), unanswered)?;
+            responses().try_for_each(|response| check_no_ref(&response["response"]))?;
             seen.results.extend(responses().map(|response| text(&response["response"]["content"])));
             seen.texts.extend(parts.iter().filter_map(|part| part.get("text")).map(text));
             for part in parts.iter().filter(|part| part.get("functionCall").is_some()) {
                 let call = &part["functionCall"];
                 require(call["args"].is_object(), "Invalid value at 'function_call.args'")?;
                 // Of calls made together, only the first is signed.
+                let signatures =
+                    [thought(&text(&call["id"])), "skip_thought_signature_validator".into()];
                 require(
-                    !open.is_empty() || part["thoughtSignature"] == thought(&text(&call["id"])),
+                    !open.is_empty() || signatures.contains(&text(&part["thoughtSignature"])),
                     "Function call is missing a thought_signature in functionCall parts.",
                 )?;
                 open.push(&call["name"]);
@@ -76,12 +79,13 @@ impl Wire for Gemini {
 
     fn whole(&self, step: &Step) -> Value {
         let said = (!step.text.is_empty()).then(|| json!({"text": step.text}));
-        response(said.into_iter().chain(calls(step)).collect(), Some(step))
+        response([summary()].into_iter().chain(said).chain(calls(step)).collect(), Some(step))
     }
 
     fn frames(&self, step: &Step) -> (Vec<String>, Vec<String>) {
         let said = pieces(step.text).into_iter().map(|piece| json!({"text": piece}));
-        let frames = said.chain(calls(step)).map(|part| data(response(vec![part], None)));
+        let parts = [summary()].into_iter().chain(said).chain(calls(step));
+        let frames = parts.map(|part| data(response(vec![part], None)));
         // An answer's signature comes last, on an empty text.
         let mut last = json!({"text": ""});
         if step.calls.is_empty() {
@@ -89,6 +93,10 @@ impl Wire for Gemini {
         }
         (frames.collect(), vec![data(response(vec![last], Some(step)))])
     }
+}
+
+fn summary() -> Value {
+    json!({"text": "What is being asked?", "thought": true})
 }
 
 fn calls(step: &Step) -> impl Iterator<Item = Value> {
@@ -104,7 +112,7 @@ fn calls(step: &Step) -> impl Iterator<Item = Value> {
 fn response(parts: Vec<Value>, finished: Option<&Step>) -> Value {
     let mut candidate = json!({"content": {"role": "model", "parts": parts}, "index": 0});
     if let Some(step) = finished {
-        candidate["finishReason"] = if step.ran_out { "MAX_TOKENS" } else { "STOP" }.into();
+        candidate["finishReason"] = step.ending("STOP", "MAX_TOKENS", "RECITATION").into();
     }
     json!({"candidates": [candidate], "usageMetadata": {"totalTokenCount": 12}, "modelVersion": MODEL})
 }

@@ -5,12 +5,17 @@ mod anthropic;
 mod gemini;
 mod ollama;
 mod openai;
+mod responses;
+mod router;
 mod rules;
 
 use std::{
     collections::VecDeque,
     convert::Infallible,
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use axum::{
@@ -25,6 +30,7 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 use tokio::sync::watch;
 
+use self::openai::{ChatCompletions, Server};
 use crate::harness::{PATIENCE, serve_mock};
 
 pub(super) const KEY: &str = "sk-marked-secret-4711";
@@ -34,7 +40,14 @@ pub(super) const MODEL: &str = "mock-model";
 pub(super) enum Provider {
     Gemini,
     DeepSeek,
+    /// A server that keeps to Chat Completions as OpenAI wrote it down.
     OpenAi,
+    /// OpenAI itself, whose current models take tools only through the Responses API.
+    Responses,
+    /// A compatible router in front of Gemini.
+    Router,
+    /// A compatible server of the sloppiest kind, with a model that thinks aloud.
+    Homemade,
     Anthropic,
     Ollama,
 }
@@ -46,6 +59,8 @@ pub(super) enum Act {
     Call(Vec<(&'static str, Value)>),
     /// Says this much, and reports that it ran out of tokens.
     RunOut(&'static str),
+    /// Says this much, and reports that a content filter stopped it.
+    Filtered(&'static str),
     Fail(u16),
     /// Streams this text, and ends the body with no closing event.
     BreakOff(&'static str),
@@ -74,6 +89,7 @@ struct Shared {
     provider: Provider,
     script: Mutex<VecDeque<Act>>,
     seen: Mutex<Vec<Seen>>,
+    refused: AtomicUsize,
     stalled: watch::Sender<usize>,
 }
 
@@ -87,6 +103,11 @@ trait Wire: Sync {
 
     fn is_streaming(&self, request: &Request) -> bool {
         request.body["stream"] == true
+    }
+
+    /// What a step's thinking is bound to.
+    fn binding(&self, _: &Request) -> String {
+        String::new()
     }
 
     fn stream_type(&self) -> &'static str {
@@ -114,20 +135,40 @@ struct Step {
     /// The id, the name and the arguments.
     calls: Vec<(String, &'static str, Value)>,
     ran_out: bool,
+    is_filtered: bool,
+    binding: String,
 }
 
 /// Counts a reply as stalled for as long as its body lives.
 struct Stalled(Arc<Shared>);
 
 impl Provider {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Gemini, Self::DeepSeek, Self::OpenAi, Self::Anthropic, Self::Ollama];
+    pub(super) const ALL: [Self; 8] = [
+        Self::Gemini,
+        Self::DeepSeek,
+        Self::OpenAi,
+        Self::Responses,
+        Self::Router,
+        Self::Homemade,
+        Self::Anthropic,
+        Self::Ollama,
+    ];
+
+    fn setting(self) -> String {
+        match self {
+            Self::Responses | Self::Router | Self::Homemade => "openai".to_owned(),
+            named => format!("{named:?}").to_lowercase(),
+        }
+    }
 
     fn wire(self) -> &'static dyn Wire {
         match self {
             Self::Gemini => &gemini::Gemini,
-            Self::DeepSeek => &openai::ChatCompletions { is_deepseek: true },
-            Self::OpenAi => &openai::ChatCompletions { is_deepseek: false },
+            Self::DeepSeek => &ChatCompletions(Server::DeepSeek),
+            Self::OpenAi => &ChatCompletions(Server::Plain),
+            Self::Responses => &responses::Responses,
+            Self::Router => &router::Router,
+            Self::Homemade => &ChatCompletions(Server::Homemade),
             Self::Anthropic => &anthropic::Anthropic,
             Self::Ollama => &ollama::Ollama,
         }
@@ -136,8 +177,8 @@ impl Provider {
 
 impl MockProvider {
     pub(super) fn start(provider: Provider) -> Self {
-        let (script, seen, stalled) = Default::default();
-        let state = Arc::new(Shared { provider, script, seen, stalled });
+        let (script, seen, refused, stalled) = Default::default();
+        let state = Arc::new(Shared { provider, script, seen, refused, stalled });
         let router = Router::new().route("/{*path}", post(answer)).with_state(state.clone());
         Self { url: serve_mock(router) + provider.wire().base_path(), state }
     }
@@ -145,7 +186,7 @@ impl MockProvider {
     /// The settings that point a backend here.
     pub(super) fn settings(&self) -> Vec<(&'static str, String)> {
         vec![
-            ("LLM_PROVIDER", format!("{:?}", self.state.provider).to_lowercase()),
+            ("LLM_PROVIDER", self.state.provider.setting()),
             ("LLM_BASE_URL", self.url.clone()),
             ("LLM_MODEL", MODEL.to_owned()),
             ("LLM_API_KEY", KEY.to_owned()),
@@ -165,12 +206,28 @@ impl MockProvider {
         self.requests().pop().expect("a request")
     }
 
+    /// How many requests have failed the provider's checks.
+    pub(super) fn refused(&self) -> usize {
+        self.state.refused.load(Ordering::SeqCst)
+    }
+
     /// Waits until this many replies are stalled, with their clients still listening.
     pub(super) async fn until_stalled(&self, count: usize) {
         let mut stalled = self.state.stalled.subscribe();
         let waiting = stalled.wait_for(|&stalled| stalled == count);
         let waited = tokio::time::timeout(PATIENCE, waiting).await;
         assert!(waited.is_ok(), "the stalled replies never came to {count}");
+    }
+}
+
+impl Step {
+    /// The provider's word for how the step ended.
+    fn ending<'a>(&self, whole: &'a str, ran_out: &'a str, filtered: &'a str) -> &'a str {
+        match (self.ran_out, self.is_filtered) {
+            (true, _) => ran_out,
+            (_, true) => filtered,
+            _ => whole,
+        }
     }
 }
 
@@ -203,7 +260,10 @@ async fn answer(
             all.push(Seen { body: request.body.clone(), ..seen });
             all.len()
         }
-        Err(refusal) => return refuse(refusal),
+        Err(refusal) => {
+            state.refused.fetch_add(1, Ordering::SeqCst);
+            return refuse(refusal);
+        }
     };
     let Some(act) = lock(&state.script).pop_front() else {
         return refuse(Refusal::Invalid("the mock's script has ended".into()));
@@ -216,8 +276,10 @@ async fn answer(
             Step { calls: (0..).zip(calls).map(call).collect(), ..Step::default() }
         }
         Act::RunOut(text) => Step { text, ran_out: true, ..Step::default() },
+        Act::Filtered(text) => Step { text, is_filtered: true, ..Step::default() },
         Act::Say(text) | Act::BreakOff(text) | Act::Stall(text) => Step { text, ..Step::default() },
     };
+    let step = Step { binding: wire.binding(&request), ..step };
     let (mut frames, closing) = wire.frames(&step);
     let mut tail = stream::empty().boxed();
     match act {

@@ -7,6 +7,10 @@ use super::{
     rules::{check_key_and_model, items, pieces, require, text},
 };
 
+const DEFAULT_CONTEXT: u64 = 4096;
+/// The longest context that the model was trained for. Ollama gives no more than that.
+const MODEL_CONTEXT: u64 = 65_536;
+
 pub(super) struct Ollama;
 
 impl Wire for Ollama {
@@ -51,6 +55,12 @@ impl Wire for Ollama {
                 _ => {}
             }
         }
+        let context = body["options"]["num_ctx"].as_u64().unwrap_or(DEFAULT_CONTEXT);
+        if tokens(&body["messages"]) + tokens(&body["tools"]) > context.min(MODEL_CONTEXT) {
+            require(body["truncate"] != false, "the input length exceeds the context length")?;
+            // The request succeeds, and the model never sees the question.
+            seen.texts.clear();
+        }
         Ok(seen)
     }
 
@@ -75,6 +85,11 @@ impl Wire for Ollama {
         let frames = said.chain(calls).map(|message| line(reply(message, None)));
         (frames.collect(), vec![line(reply(message("", &no_calls), Some(step)))])
     }
+}
+
+/// Each digit is a token, as in many models, and so are four other characters.
+fn tokens(value: &Value) -> u64 {
+    value.to_string().chars().map(|c| if c.is_ascii_digit() { 4 } else { 1 }).sum::<u64>() / 4
 }
 
 fn message(content: &str, step: &Step) -> Value {

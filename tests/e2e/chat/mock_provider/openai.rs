@@ -1,4 +1,4 @@
-//! OpenAI's Chat Completions, which DeepSeek speaks too, with `reasoning_content` added.
+//! OpenAI's Chat Completions, and the servers that speak it with small changes.
 
 use serde_json::{Value, json};
 
@@ -9,13 +9,25 @@ use super::{
     },
 };
 
-pub(super) struct ChatCompletions {
-    pub(super) is_deepseek: bool,
+pub(super) struct ChatCompletions(pub(super) Server);
+
+#[derive(PartialEq)]
+pub(super) enum Server {
+    Plain,
+    /// Wants its `reasoning_content` back.
+    DeepSeek,
+    /// Refuses `stream_options`, answers whole whatever is asked, gives arguments as an object, and
+    /// leaves `<think>` blocks in the text.
+    Homemade,
 }
 
 impl Wire for ChatCompletions {
     fn base_path(&self) -> &'static str {
         "/v1"
+    }
+
+    fn is_streaming(&self, request: &Request) -> bool {
+        request.body["stream"] == true && self.0 != Server::Homemade
     }
 
     fn check(&self, request: &Request) -> Result<Seen, Refusal> {
@@ -24,6 +36,10 @@ impl Wire for ChatCompletions {
         let key = request.header("authorization").trim_start_matches("Bearer ");
         check_key_and_model(key, &text(&body["model"]))?;
         require(body["tools"] != json!([]), "Invalid 'tools': empty array.")?;
+        require(
+            self.0 != Server::Homemade || body.get("stream_options").is_none(),
+            "stream_options: Extra inputs are not permitted",
+        )?;
         let mut seen = Seen { max_tokens: body["max_tokens"].as_u64(), ..Seen::default() };
         for tool in items(&body["tools"]) {
             let function = &tool["function"];
@@ -45,7 +61,7 @@ impl Wire for ChatCompletions {
             }
             require(open.is_empty(), unanswered)?;
             open.extend(items(&message["tool_calls"]).iter().map(|call| &call["id"]));
-            if let Some(first) = open.first().filter(|_| self.is_deepseek) {
+            if let Some(first) = open.first().filter(|_| self.0 == Server::DeepSeek) {
                 require(
                     message["reasoning_content"] == thought(&text(first)),
                     "The `reasoning_content` in the thinking mode must be passed back to the API.",
@@ -62,7 +78,7 @@ impl Wire for ChatCompletions {
     fn refuse(&self, refusal: Refusal) -> (u16, Value) {
         let (status, message) = match refusal {
             Refusal::Key(key) => (401, format!("Incorrect API key provided: {key}.")),
-            Refusal::Model(_) if self.is_deepseek => (400, "Model Not Exist".to_owned()),
+            Refusal::Model(_) if self.0 == Server::DeepSeek => (400, "Model Not Exist".to_owned()),
             Refusal::Model(model) => (404, format!("The model `{model}` does not exist.")),
             Refusal::Invalid(message) => (400, message),
             Refusal::Status(status) => (status, "Please try again later.".to_owned()),
@@ -74,12 +90,19 @@ impl Wire for ChatCompletions {
     fn whole(&self, step: &Step) -> Value {
         let content = Some(step.text).filter(|text| !text.is_empty());
         let mut message = json!({"role": "assistant", "content": content});
+        if self.0 == Server::Homemade {
+            message["content"] =
+                format!("<think>\nWhat is asked?\n</think>\n\n{}", step.text).into();
+        }
         if let Some(reasoning) = self.reasoning(step) {
             message["reasoning_content"] = reasoning.into();
         }
         if !step.calls.is_empty() {
             let calls = step.calls.iter().map(|(id, name, arguments)| {
-                let function = json!({"name": name, "arguments": written(arguments)});
+                let mut function = json!({"name": name, "arguments": arguments});
+                if self.0 != Server::Homemade {
+                    function["arguments"] = written(arguments).into();
+                }
                 json!({"id": id, "type": "function", "function": function})
             });
             message["tool_calls"] = calls.collect();
@@ -94,10 +117,6 @@ impl Wire for ChatCompletions {
     }
 
     fn frames(&self, step: &Step) -> (Vec<String>, Vec<String>) {
-        let chunk = |delta: Value, finish_reason: Option<&str>| {
-            let choice = json!({"index": 0, "delta": delta, "finish_reason": finish_reason});
-            data(json!({"object": "chat.completion.chunk", "model": MODEL, "choices": [choice]}))
-        };
         let mut deltas = vec![json!({"role": "assistant", "content": ""})];
         let reasoning = pieces(&self.reasoning(step).unwrap_or_default());
         deltas.extend(
@@ -120,19 +139,25 @@ impl Wire for ChatCompletions {
 
 impl ChatCompletions {
     fn reasoning(&self, step: &Step) -> Option<String> {
-        self.is_deepseek.then(|| thought(step.calls.first().map_or("answer", |(id, ..)| id)))
+        (self.0 == Server::DeepSeek)
+            .then(|| thought(step.calls.first().map_or("answer", |(id, ..)| id)))
     }
 }
 
-fn finish_reason(step: &Step) -> &'static str {
-    match step.calls.is_empty() {
-        _ if step.ran_out => "length",
-        true => "stop",
-        false => "tool_calls",
-    }
+pub(super) fn chunk(delta: Value, finish_reason: Option<&str>) -> String {
+    let choice = json!({"index": 0, "delta": delta, "finish_reason": finish_reason});
+    data(json!({"object": "chat.completion.chunk", "model": MODEL, "choices": [choice]}))
 }
 
-fn check_schema(schema: &Value) -> Result<(), Refusal> {
+pub(super) fn finish_reason(step: &Step) -> &'static str {
+    step.ending(
+        if step.calls.is_empty() { "stop" } else { "tool_calls" },
+        "length",
+        "content_filter",
+    )
+}
+
+pub(super) fn check_schema(schema: &Value) -> Result<(), Refusal> {
     let has = |kind: &str, keyword: &str| schema["type"] != kind || schema.get(keyword).is_some();
     require(has("object", "properties"), "Invalid schema: object schema missing properties.")?;
     require(has("array", "items"), "Invalid schema: array schema missing items.")?;

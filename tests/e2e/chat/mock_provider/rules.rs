@@ -26,6 +26,16 @@ pub(super) fn check_tool(name: &Value, schema: &Value) -> Result<String, Refusal
     Ok(name)
 }
 
+/// Gemini takes a `$ref` key anywhere in a function's response for the name of an attached file.
+pub(super) fn check_no_ref(response: &Value) -> Result<(), Refusal> {
+    require(
+        response.get("$ref").is_none(),
+        "The referenced name in function_response.response does not match to a display_name.",
+    )?;
+    let fields = response.as_object().into_iter().flat_map(|fields| fields.values());
+    fields.chain(items(response)).try_for_each(check_no_ref)
+}
+
 /// Stands for what a provider signs or reasons at the step that made this call.
 pub(super) fn thought(call_id: &str) -> String {
     format!("thought+behind/{call_id}==")

@@ -118,7 +118,9 @@ impl Remote {
     }
 
     async fn request(&self, texts: &[&str]) -> anyhow::Result<Vec<Vec<f32>>> {
-        let client = self.client.get_or_try_init(|| async { outbound::builder(Redirects::Anywhere).build() });
+        let client = self
+            .client
+            .get_or_try_init(|| async { outbound::builder(Redirects::Anywhere).build() });
         let body = serde_json::json!({ "model": self.endpoint.model, "input": texts });
         let mut request = client.await?.post(&self.url).timeout(TIMEOUT).json(&body);
         if let Some(key) = &self.endpoint.api_key {
