@@ -10,7 +10,7 @@ use schemars::{
     transform::{RecursiveTransform, Transform},
 };
 use serde_json::{Value, json};
-use toolyard_tools::{JsonObject, ToolSpec};
+use toolyard_tools::{ArgumentNames, JsonObject, ToolSpec};
 
 use crate::model::ToolCall;
 
@@ -23,15 +23,20 @@ pub(super) struct Tool<'a> {
     pub(super) description: &'a str,
     pub(super) schema: Value,
     real_name: &'a str,
+    arguments: ArgumentNames,
 }
 
 impl<'a> Tool<'a> {
     pub(super) fn declare(spec: &'a ToolSpec) -> Self {
+        let mut schema = acceptable(&spec.input_schema);
+        let arguments = ArgumentNames::of(&schema);
+        arguments.rename(&mut schema);
         Self {
             name: wire_name(&spec.name),
             description: &spec.description,
-            schema: acceptable(&spec.input_schema),
+            schema: schema.into(),
             real_name: &spec.name,
+            arguments,
         }
     }
 }
@@ -58,14 +63,20 @@ pub(super) fn wire_name(name: &str) -> String {
 pub(super) fn restore_names(call: &mut ToolCall, offered: &[Tool<'_>]) {
     let Some(tool) = offered.iter().find(|tool| tool.name == call.name) else { return };
     call.name = tool.real_name.to_owned();
+    if let Value::Object(arguments) = &mut call.arguments
+        && let Err(clash) = tool.arguments.restore(arguments)
+    {
+        // As with garbled arguments, the call does not run, and its error quotes this text.
+        call.arguments = clash.message.into();
+    }
 }
 
-fn acceptable(schema: &JsonObject) -> Value {
+fn acceptable(schema: &JsonObject) -> JsonObject {
     let mut root = schema.clone();
     flatten_root(&mut root);
     let mut schema = Schema::from(root);
     RecursiveTransform(complete).transform(&mut schema);
-    schema.to_value()
+    std::mem::take(schema.ensure_object())
 }
 
 /// OpenAI and Anthropic want a plain object at the top, so alternatives pool their properties.
@@ -147,7 +158,7 @@ mod tests {
     use super::*;
 
     fn declared(schema: Value) -> Value {
-        acceptable(schema.as_object().unwrap())
+        acceptable(schema.as_object().unwrap()).into()
     }
 
     #[test]
