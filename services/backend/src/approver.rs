@@ -1,24 +1,17 @@
-//! Carries out a person's decision on the call that a turn waits for.
+//! Carries out a decision on the call that a turn waits for.
 
 use std::{sync::Arc, time::Duration};
 
-use axum::http::{Method, StatusCode};
-use serde::Deserialize;
-use serde_json::{Value, json};
-use tokio::time::Instant;
-use toolyard_runtime::Identity;
-use toolyard_tools::{ErrorKind, Scope, ToolError, ToolOutput, Toolset};
-use tracing::Instrument;
+use serde_json::Value;
+use toolyard_proto::current::{ApprovalStatus, DecideResponse};
+use toolyard_runtime::{Identity, grpc::decode_error};
+use toolyard_tools::{CallContext, Effect, Scope, ToolError, ToolOutput, Toolset};
 
 use crate::{
     gateway::Gateway,
-    model::ToolResult,
     reply::Approval,
-    waiting::{WaitingTurn, WaitingTurns},
+    turn::{Journal, OpenTurn, unanswered},
 };
-
-const REJECTED: &str = "You rejected it, so it did not run.";
-const UNKNOWN: &str = "It went out, but no answer came. It may have taken effect.";
 
 /// Who holds the calls.
 pub(crate) enum Approver {
@@ -30,96 +23,76 @@ pub(crate) enum Approver {
     },
 }
 
-pub(crate) struct Decision {
-    pub(crate) approval_id: String,
-    pub(crate) approve: bool,
-    pub(crate) by: Identity,
-}
-
-/// What the gateway says of an approval.
-#[derive(Deserialize)]
-struct Report {
-    status: String,
-    #[serde(default)]
-    result: Value,
-    error: Option<String>,
+/// What has become of a held call, by this decision or by an earlier one, such as an admin's.
+pub(crate) enum Verdict {
+    Ran(Result<Value, ToolError>),
+    Rejected,
+    Expired,
+    StillRunning,
 }
 
 impl Approver {
-    /// Takes the turn out of the store, with its call settled.
-    pub(crate) async fn decide(
+    /// An error leaves the call waiting.
+    pub(crate) async fn approve(
         &self,
-        decision: &Decision,
-        turns: &WaitingTurns,
-    ) -> Result<WaitingTurn, ToolError> {
-        let Decision { approval_id: id, approve, by } = decision;
-        let (mut turn, began) = (turns.read(id, by).await?, Instant::now());
-        let outcome = match self {
-            Self::Gateway(gateway) => {
-                let outcome = decide_at(gateway, decision).await?;
-                turns.take(id).await?;
-                outcome
-            }
-            Self::Backend { tools, call_time } => {
-                by.require(Scope::Approve)?;
-                turns.take(id).await?;
-                match turn.pause.approval().cloned().filter(|_| *approve) {
-                    Some(call) => Some(run_here(tools.clone(), call, &turn, *call_time).await),
-                    None => None,
-                }
-            }
+        call: &Approval,
+        by: &Identity,
+        turn: &OpenTurn,
+        journal: &mut dyn Journal,
+    ) -> Result<Verdict, ToolError> {
+        let (tools, call_time) = match self {
+            Self::Gateway(gateway) => return verdict(gateway.decide(by, &call.id, true).await?),
+            Self::Backend { tools, call_time } => (tools, *call_time),
         };
-        let (has_run, took) = (outcome.is_some(), began.elapsed().as_millis());
-        let outcome = outcome.unwrap_or_else(|| Err(REJECTED.to_owned()));
-        turn.pause.settle(outcome, has_run, took.try_into().unwrap_or(u64::MAX));
-        Ok(turn)
+        by.require(Scope::Approve)?;
+        // No gateway remembers that the call went out, so the turn must.
+        let mut sent = turn.clone();
+        sent.progress.settle(Err(unanswered()), 0);
+        journal.save(&sent).await?;
+        let mut context = CallContext::new(call_time);
+        context.caller = turn.caller.clone();
+        let outcome = context.bound(tools.call(&call.name, call.arguments.clone(), &context)).await;
+        Ok(Verdict::Ran(outcome.map(ToolOutput::into_json)))
+    }
+
+    /// Whoever may see a call may withdraw it.
+    pub(crate) async fn reject(
+        &self,
+        call: &Approval,
+        by: &Identity,
+    ) -> Result<Verdict, ToolError> {
+        match self {
+            Self::Gateway(gateway) => verdict(gateway.decide(by, &call.id, false).await?),
+            Self::Backend { .. } => Ok(Verdict::Rejected),
+        }
     }
 }
 
-/// `None` for a rejection. A call that was decided elsewhere, as by an admin, gives its outcome too.
-async fn decide_at(
-    gateway: &Gateway,
-    decision: &Decision,
-) -> Result<Option<ToolResult>, ToolError> {
-    let ask = async |method, body: String| {
-        let path = format!("/approvals/{}", decision.approval_id);
-        let reply = gateway.relay(&decision.by, method, path, body.into()).await?;
-        let body: Value = serde_json::from_slice(&reply.body).map_err(ToolError::internal)?;
-        let kind = match u16::try_from(reply.status).map(StatusCode::from_u16) {
-            Ok(Ok(StatusCode::OK)) => {
-                return Report::deserialize(body).map_err(ToolError::internal);
+fn verdict(report: DecideResponse) -> Result<Verdict, ToolError> {
+    let status = report.status();
+    let error = report.error.map(decode_error);
+    let failed = |error: ToolError, effect| Verdict::Ran(Err(error.with_effect(effect)));
+    Ok(match (status, error) {
+        (ApprovalStatus::Running, _) => Verdict::StillRunning,
+        (ApprovalStatus::Rejected, _) => Verdict::Rejected,
+        (ApprovalStatus::Expired, _) => Verdict::Expired,
+        (ApprovalStatus::Succeeded, error) => {
+            match report.result_json.and_then(|json| serde_json::from_slice(&json).ok()) {
+                Some(result) => Verdict::Ran(Ok(result)),
+                None => {
+                    let lost = || ToolError::unavailable("Its result is lost.");
+                    failed(error.unwrap_or_else(lost), Effect::Done)
+                }
             }
-            Ok(Ok(StatusCode::FORBIDDEN)) => ErrorKind::Denied,
-            Ok(Ok(StatusCode::NOT_FOUND)) => ErrorKind::NotFound,
-            Ok(Ok(StatusCode::CONFLICT)) => ErrorKind::Conflict,
-            _ => ErrorKind::Unavailable,
-        };
-        Err(ToolError::new(kind, body["detail"].as_str().unwrap_or_default()))
-    };
-    let report = match ask(Method::POST, json!({"approve": decision.approve}).to_string()).await {
-        Ok(report) => report,
-        Err(refusal) => match ask(Method::GET, String::new()).await {
-            Ok(report) if !matches!(&*report.status, "pending" | "running" | "expired") => report,
-            _ => return Err(refusal),
-        },
-    };
-    Ok(match &*report.status {
-        "rejected" => None,
-        "succeeded" => Some(Ok(report.result)),
-        _ => Some(Err(report.error.unwrap_or_else(|| UNKNOWN.to_owned()))),
+        }
+        (ApprovalStatus::Failed, Some(error)) if error.leaves_doubt() => {
+            failed(error, Effect::None)
+        }
+        (ApprovalStatus::Failed, Some(error)) => Verdict::Ran(Err(error)),
+        (ApprovalStatus::Unknown, error) => {
+            failed(error.unwrap_or_else(unanswered), Effect::Unknown)
+        }
+        (ApprovalStatus::Pending, Some(refusal)) => return Err(refusal),
+        (status, _) => return Err(ToolError::internal(format!("an approval is {status:?}"))),
     })
-}
-
-/// In a task of its own, as a client that hangs up must not leave the call half done.
-async fn run_here(
-    tools: Arc<dyn Toolset>,
-    call: Approval,
-    turn: &WaitingTurn,
-    time: Duration,
-) -> ToolResult {
-    let mut context = toolyard_tools::CallContext::new(time);
-    context.caller = turn.caller.clone();
-    let running = async move { tools.call(&call.name, call.arguments, &context).await };
-    let outcome = tokio::spawn(running.in_current_span()).await.map_err(|_| UNKNOWN.to_owned())?;
-    outcome.map(ToolOutput::into_json).map_err(|error| error.message)
 }

@@ -1,30 +1,55 @@
-//! Answers a message: finds its history, runs the turn, and keeps the conversation.
+//! Answers a message or a decision: admits it, runs its turn in a task of its own, and keeps it.
+
+mod decision;
+mod keeper;
+mod question;
+mod running;
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use toolyard_runtime::{Identity, telemetry};
-use toolyard_tools::{CallContext, ToolError, Toolset};
-
-use crate::{
-    approver::{Approver, Decision},
-    context::{History, cut_results},
-    conversations::{Conversations, Exchange, TurnPlace, TurnWriter},
-    model::{Entry, Model},
-    reply::{ChatReply, EventSink},
-    turn::{Access, Outcome, Pause, ToolBudget, Turn, TurnLimits},
-    waiting::{WaitingTurn, WaitingTurns},
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
+    task::JoinHandle,
 };
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+use toolyard_runtime::Identity;
+use toolyard_tools::{CallContext, ToolError, Toolset};
+use tracing::Instrument;
+
+pub(crate) use self::{
+    decision::Decision,
+    question::{Memory, Question, Resume},
+};
+use self::{
+    keeper::{Keeper, Stage},
+    running::RunningHere,
+};
+use crate::{
+    approver::Approver,
+    conversations::{Placing, TurnWriter},
+    model::Model,
+    open_turns::OpenTurns,
+    reply::{ChatReply, Event, EventSink},
+    turn::{Access, OpenTurn, Outcome, ToolBudget, Turn, TurnLimits},
+};
+
+const NOT_KEPT: &str = "This turn could not be kept in the conversation.";
 
 pub(crate) struct Chat {
     model: Box<dyn Model>,
     tools: Arc<dyn Toolset>,
     approver: Approver,
-    waiting: WaitingTurns,
+    open: OpenTurns,
     writer: TurnWriter,
     limits: ChatLimits,
     call_time: Duration,
     free_turns: Arc<Semaphore>,
+    running: RunningHere,
+    tasks: TaskTracker,
+    stop: CancellationToken,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,40 +63,31 @@ pub(crate) struct ChatLimits {
     pub(crate) tools: Option<ToolBudget>,
 }
 
-pub(crate) struct Question {
-    pub(crate) message: String,
-    pub(crate) memory: Memory,
-    pub(crate) access: Access,
+pub(crate) enum Request {
+    Question(Question),
+    Decision(Decision),
 }
 
-/// Who remembers the conversation.
-pub(crate) enum Memory {
-    /// The caller does, and these are its earlier turns. Nothing is kept.
-    Caller(Vec<Entry>),
-    NewConversation,
-    Conversation(String),
+/// A turn that has passed every check. Dropping this stops it, and it is kept as unfinished.
+pub(crate) struct Answering {
+    pub(crate) conversation_id: Option<String>,
+    /// A reader who stalls cannot stall the turn. What waits for one is bounded by the turn's
+    /// limits, as its reply is.
+    pub(crate) events: mpsc::UnboundedReceiver<Event>,
+    task: JoinHandle<Result<ChatReply, Failure>>,
+    _stop: DropGuard,
 }
 
-/// A turn that has passed every check, so that a stream may begin for it.
-pub(crate) struct Admitted {
-    message: String,
-    access: Access,
-    /// The history, and from `start` the turn itself.
-    transcript: Vec<Entry>,
-    start: usize,
-    keeping: Keeping,
-    pause: Option<Pause>,
-    context: CallContext,
-    _turn: OwnedSemaphorePermit,
+pub(crate) struct Failure {
+    pub(crate) error: ToolError,
+    /// Set if the turn is kept there.
+    pub(crate) conversation_id: Option<String>,
 }
 
-/// Where a turn goes when it ends.
-enum Keeping {
-    Nowhere,
-    /// At the end of this conversation, or of a new one.
-    After(Option<String>),
-    /// Over what was kept of it while it waited.
-    At(TurnPlace),
+enum Admitted<'a> {
+    Run(Box<OpenTurn>, Keeper<'a>),
+    /// By an earlier try.
+    Answered(Box<ChatReply>),
 }
 
 impl Chat {
@@ -79,13 +95,26 @@ impl Chat {
         model: Box<dyn Model>,
         tools: Arc<dyn Toolset>,
         approver: Approver,
-        waiting: WaitingTurns,
+        open: OpenTurns,
         limits: ChatLimits,
         call_time: Duration,
     ) -> Self {
         let free_turns = Arc::new(Semaphore::new(limits.turns_at_once));
-        let writer = TurnWriter::start(waiting.pool.clone());
-        Self { model, tools, approver, waiting, writer, limits, call_time, free_turns }
+        let writer = TurnWriter::start(open.pool.clone());
+        let (running, tasks, stop) = Default::default();
+        Self {
+            model,
+            tools,
+            approver,
+            open,
+            writer,
+            limits,
+            call_time,
+            free_turns,
+            running,
+            tasks,
+            stop,
+        }
     }
 
     /// The context of a turn that no other call has started.
@@ -93,115 +122,125 @@ impl Chat {
         caller.context(self.limits.time)
     }
 
-    pub(crate) async fn admit(
-        &self,
-        question: Question,
-        context: CallContext,
-    ) -> Result<Admitted, ToolError> {
-        let Question { message, memory, access } = question;
-        if message.trim().is_empty() {
-            return Err(ToolError::invalid("`message` is empty."));
-        }
-        let (_turn, caller) = (self.free_turn()?, Identity::from(&context));
-        let (mut transcript, keeping) = match memory {
-            Memory::Caller(history) => {
-                (History::trim(&history, self.limits.history), Keeping::Nowhere)
-            }
-            Memory::NewConversation => (Vec::new(), Keeping::After(None)),
-            Memory::Conversation(id) => {
-                let history = self.conversations(&caller).history(&id, self.limits.history).await?;
-                (history, Keeping::After(Some(id)))
-            }
+    /// Returns once the request is admitted, so that a stream may begin for it.
+    pub(crate) async fn start(
+        self: &Arc<Self>,
+        request: Request,
+        mut context: CallContext,
+        streams: bool,
+    ) -> Result<Answering, Failure> {
+        let (chat, free_turn) = (self.clone(), self.free_turn()?);
+        context.cancellation = self.stop.child_token();
+        let _stop = context.cancellation.clone().drop_guard();
+        let ((admit, admitted), (sender, events)) = (oneshot::channel(), mpsc::unbounded_channel());
+        let turn = async move {
+            let _free_turn = free_turn;
+            let send = move |event| drop(sender.send(event));
+            let events: EventSink<'_> = if streams { Some(&send) } else { None };
+            chat.serve(request, context, admit, events).await
         };
-        let start = transcript.len();
-        transcript.push(Entry::User(message.clone()));
-        Ok(Admitted { message, access, transcript, start, keeping, pause: None, context, _turn })
+        let task = self.tasks.spawn(turn.in_current_span());
+        match admitted.await {
+            Ok(conversation_id) => Ok(Answering { conversation_id, events, task, _stop }),
+            // A request that is refused ends its task with the cause.
+            Err(_) => match task.await {
+                Ok(Err(refusal)) => Err(refusal),
+                _ => Err(ToolError::internal("a turn ended before it was admitted").into()),
+            },
+        }
     }
 
-    /// Decides the call that a turn waits for. The turn goes on with its own caller's rights.
-    pub(crate) async fn readmit(&self, decision: Decision) -> Result<Admitted, ToolError> {
-        let _turn = self.free_turn()?;
-        let WaitingTurn { caller, agent, message, transcript, start, place, pause } =
-            self.approver.decide(&decision, &self.waiting).await?;
-        let mut context = CallContext::new(self.limits.time);
-        (context.caller, context.agent) = (caller, agent);
-        let (access, keeping) = (Access::All, place.map_or(Keeping::Nowhere, Keeping::At));
-        let (answer, tool_calls) = (pause.notice(), pause.tool_calls().to_vec());
-        let so_far = Outcome { answer, tool_calls, sources: Vec::new(), pause: Some(pause) };
-        let turn =
-            Admitted { message, access, transcript, start, keeping, pause: None, context, _turn };
-        // Should the rest of the turn fail, its conversation still shows what became of the call.
-        self.keep(&turn, &so_far).await;
-        Ok(Admitted { pause: so_far.pause, ..turn })
+    /// Stops the turns that still run, and waits until they are saved.
+    pub(crate) async fn stop(&self) {
+        self.stop.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
     }
 
-    /// Dropping the future cancels the model and the tools.
-    pub(crate) async fn answer(
+    async fn serve(
         &self,
-        mut admitted: Admitted,
+        request: Request,
+        mut context: CallContext,
+        admit: oneshot::Sender<Option<String>>,
         events: EventSink<'_>,
-    ) -> Result<ChatReply, ToolError> {
-        let Admitted { access, transcript, pause, context, .. } = &mut admitted;
-        context.cancellation = context.cancellation.child_token();
-        let _cancel_on_drop = context.cancellation.clone().drop_guard();
-        let ChatLimits { steps, time, tools, .. } = self.limits;
-        let turn = Turn {
-            model: &*self.model,
-            tools: &*self.tools,
-            access: *access,
-            limits: TurnLimits { steps, time, call_time: self.call_time, tools },
-            events,
+    ) -> Result<ChatReply, Failure> {
+        let (admitted, access) = match &request {
+            Request::Question(question) => (self.admit(question, &context).await?, question.access),
+            Request::Decision(decision) => (self.readmit(decision, &context).await?, Access::All),
         };
-        let outcome = turn.run(transcript, pause.take(), context).await?;
-        let (mut reply, place) = self.keep(&admitted, &outcome).await;
-        reply.conversation_id = place.as_ref().map(|place| place.conversation_id.clone());
-        if let (Some(pause), Some(approval)) = (outcome.pause, &reply.pending_approval) {
-            let Admitted { message, transcript, start, context, .. } = admitted;
-            let (caller, agent) = (context.caller, context.agent);
-            let turn = WaitingTurn { caller, agent, message, transcript, start, place, pause };
-            self.waiting.add(&approval.id, &turn).await?;
-        }
-        Ok(reply)
-    }
-
-    /// The tools have run, so a turn that cannot be kept is still answered: with no place.
-    async fn keep(&self, turn: &Admitted, outcome: &Outcome) -> (ChatReply, Option<TurnPlace>) {
-        let reply = ChatReply {
-            response: outcome.answer.clone(),
-            tool_calls: outcome.tool_calls.clone(),
-            sources: outcome.sources.clone(),
-            model: self.model.name().to_owned(),
-            trace_id: telemetry::trace_id(),
-            conversation_id: None,
-            pending_approval: outcome.pause.as_ref().and_then(Pause::approval).cloned(),
-        };
-        let exchange = Exchange { message: turn.message.clone(), reply };
-        let entries = || {
-            let mut entries = turn.transcript[turn.start..].to_vec();
-            entries.extend(outcome.pause.iter().flat_map(Pause::ending));
-            cut_results(&mut entries, self.limits.result);
-            entries
-        };
-        let caller = Identity::from(&turn.context);
-        let place = match &turn.keeping {
-            Keeping::Nowhere => return (exchange.reply, None),
-            Keeping::After(id) => {
-                self.writer.add(&caller, id.as_deref(), &exchange, &entries()).await
+        let (turn, keeper) = match admitted {
+            Admitted::Run(turn, keeper) => (*turn, keeper),
+            Admitted::Answered(reply) => {
+                let _ = admit.send(reply.conversation_id.clone());
+                events.into_iter().for_each(|send| reply.events().for_each(send));
+                return Ok(*reply);
             }
-            Keeping::At(place) => self
-                .conversations(&caller)
-                .replace_turn(place, &exchange, &entries())
-                .await
-                .map(|()| place.clone()),
         };
-        (
-            exchange.reply,
-            place.inspect_err(|error| tracing::warn!("a turn was not kept: {error}")).ok(),
-        )
+        let (id, stop) = (keeper.placing.conversation_id(), context.cancellation.clone());
+        let _listed = id.map(|id| self.running.list(id, stop.clone()));
+        let _ = admit.send(id.map(str::to_owned));
+        if let Request::Decision(_) = request {
+            context = self.context_of(&turn);
+            context.cancellation = stop;
+        }
+        context.agent.clone_from(&turn.agent);
+        drop(request);
+        self.answer(turn, keeper, access, &context, events).await
     }
 
-    fn conversations<'a>(&'a self, caller: &'a Identity) -> Conversations<'a> {
-        Conversations::of(caller, &self.waiting.pool)
+    async fn answer(
+        &self,
+        mut turn: OpenTurn,
+        mut keeper: Keeper<'_>,
+        access: Access,
+        context: &CallContext,
+        events: EventSink<'_>,
+    ) -> Result<ChatReply, Failure> {
+        let ChatLimits { steps, time, tools, .. } = self.limits;
+        let limits = TurnLimits { steps, time, call_time: self.call_time, tools };
+        let looping = Turn { model: &*self.model, tools: &*self.tools, access, limits, events };
+        let outcome = looping.run(&mut turn, &mut keeper, context).await;
+        let id = keeper.placing.conversation_id().map(str::to_owned);
+        let mut error = match outcome {
+            Ok(Outcome::Answer { text, sources }) => {
+                let mut reply = ChatReply { response: text, sources, ..self.reply_so_far(&turn) };
+                // The tools have run, so a turn that cannot be kept is still answered.
+                match keeper.keep(&turn, Stage::Finished(&reply)).await {
+                    Ok(()) => reply.conversation_id = id,
+                    Err(error) if id.is_some() => {
+                        tracing::warn!("a turn was not kept: {error}");
+                        let notice = format!("\n\n{NOT_KEPT} {error}");
+                        (reply.response, reply.not_kept) = (reply.response + &notice, true);
+                        looping.emit(|| Event::Text { text: notice });
+                    }
+                    Err(_) => {}
+                }
+                return Ok(reply);
+            }
+            Ok(Outcome::Waits) => match keeper.keep(&turn, Stage::Waiting).await {
+                Ok(()) => {
+                    let reply = ChatReply { conversation_id: id, ..self.reply_so_far(&turn) };
+                    looping.emit(|| Event::Text { text: reply.response.clone() });
+                    return Ok(reply);
+                }
+                Err(error) => turn.progress.explain(error),
+            },
+            Err(error) => error,
+        };
+        let kept = keeper.keep(&turn, Stage::BrokenOff { why: &error.explanation() }).await;
+        if let (Err(cause), Some(_)) = (kept, &id) {
+            tracing::warn!("a turn was not kept: {cause}");
+            error.message = format!("{} {NOT_KEPT}", error.message);
+        }
+        let conversation_id = id.filter(|_| matches!(keeper.placing, Placing::At(_)));
+        Err(Failure { error, conversation_id })
+    }
+
+    /// A turn goes on with its own caller's rights, whoever has decided its call.
+    fn context_of(&self, turn: &OpenTurn) -> CallContext {
+        let mut context = CallContext::new(self.limits.time);
+        context.caller.clone_from(&turn.caller);
+        context
     }
 
     fn free_turn(&self) -> Result<OwnedSemaphorePermit, ToolError> {
@@ -212,5 +251,18 @@ impl Chat {
                 self.limits.turns_at_once
             ))
         })
+    }
+}
+
+impl Answering {
+    pub(crate) async fn reply(self) -> Result<ChatReply, Failure> {
+        let Self { task, _stop, .. } = self;
+        task.await.unwrap_or_else(|panic| Err(ToolError::internal(panic).into()))
+    }
+}
+
+impl From<ToolError> for Failure {
+    fn from(error: ToolError) -> Self {
+        Self { error, conversation_id: None }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use futures::TryFutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolyard_tools::{CallContext, LocalTools, Tool, ToolError};
 
 use crate::{
-    chat::{Chat, Memory, Question},
+    chat::{Chat, Memory, Question, Request},
     reply::ChatReply,
     turn::Access,
 };
@@ -34,6 +35,10 @@ async fn answer(
     Arguments { message }: Arguments,
     context: CallContext,
 ) -> Result<ChatReply, ToolError> {
-    let question = Question { message, memory: Memory::Caller(Vec::new()), access: Access::All };
-    chat.answer(chat.admit(question, context).await?, None).await
+    let memory = Memory::Caller(Vec::new());
+    let question = Question { message, memory, access: Access::All, resume: None };
+    let answering = async {
+        chat.start(Request::Question(question), context.clone(), false).await?.reply().await
+    };
+    context.bound(answering.map_err(|failure| failure.error)).await
 }

@@ -12,10 +12,13 @@ pub(crate) fn readable(result: &ToolResult, limit: usize) -> String {
         Err(message) => format!("Error: {message}"),
     };
     if text.len() > limit {
-        let notice = format!(
+        let mut notice = format!(
             "\n[Cut: the result has {} bytes and the limit is {limit}. Ask for less.]",
             text.len()
         );
+        if let Some(headers) = last_note(result).filter(|note| note.len() <= limit / 2) {
+            notice = format!("{notice}\n{headers}");
+        }
         text.truncate(text.floor_char_boundary(limit.saturating_sub(notice.len())));
         text.push_str(&notice);
     }
@@ -93,6 +96,12 @@ fn content_blocks(result: &Value) -> Option<String> {
     texts.collect::<Option<Vec<_>>>().filter(|texts| !texts.is_empty()).map(|all| all.join("\n"))
 }
 
+/// The block that ends an unstructured result with its reply's headers. They say how to get the rest.
+fn last_note(result: &ToolResult) -> Option<&str> {
+    let block = result.as_ref().ok()?["content"].as_array()?.last()?;
+    block.get("_meta").and(block["text"].as_str())
+}
+
 fn size(value: &impl serde::Serialize) -> usize {
     serde_json::to_vec(value).map_or(usize::MAX, |json| json.len())
 }
@@ -124,6 +133,16 @@ mod tests {
                 "é\n[Cut: the result has 4011 bytes and the limit is 1024. Ask for less.]"
             )
         );
+    }
+
+    #[test]
+    fn a_cut_spares_the_headers() {
+        let result = json!({"content": [
+            {"type": "text", "text": "x".repeat(2000)},
+            {"type": "text", "text": "Link: </2>", "_meta": {}},
+        ]});
+        let text = readable(&Ok(result), 1024);
+        assert!(text.len() == 1024 && text.ends_with("Ask for less.]\nLink: </2>"), "{text}");
     }
 
     #[test]

@@ -6,17 +6,19 @@ use async_trait::async_trait;
 use axum::http::Method;
 use bytes::Bytes;
 use toolyard_proto::current::{
-    CheckKeyRequest, RelayRequest, RelayResponse, key_service_client::KeyServiceClient,
+    CheckKeyRequest, DecideRequest, DecideResponse, RelayRequest, RelayResponse,
+    approval_service_client::ApprovalServiceClient, key_service_client::KeyServiceClient,
     relay_service_client::RelayServiceClient,
 };
 use toolyard_runtime::{
     Identity, KeyCheck,
     grpc::{Channel, MAX_MESSAGE_BYTES, request, status_error},
 };
-use toolyard_tools::{CallContext, Caller, ToolError};
+use toolyard_tools::{CallContext, Caller, Effect, ToolError};
 
 const NAME: &str = "gateway";
 const KEY_CHECK_TIME: Duration = Duration::from_secs(5);
+const REJECTION_TIME: Duration = Duration::from_secs(15);
 /// Longer than an import of an API or an approved call may take.
 const RELAY_TIME: Duration = Duration::from_secs(11 * 60);
 
@@ -37,6 +39,23 @@ impl Gateway {
         let message = RelayRequest { method: method.to_string(), path, body };
         let reply = client.relay(request(message, &caller.context(RELAY_TIME))).await;
         Ok(reply.map_err(|status| status_error(NAME, &status))?.into_inner())
+    }
+
+    /// Approves or rejects a held call, or reports what became of it.
+    pub(crate) async fn decide(
+        &self,
+        by: &Identity,
+        id: &str,
+        approve: bool,
+    ) -> Result<DecideResponse, ToolError> {
+        let mut client =
+            ApprovalServiceClient::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let context = by.context(if approve { RELAY_TIME } else { REJECTION_TIME });
+        let reply = client.decide(request(DecideRequest { id: id.to_owned(), approve }, &context));
+        let reply = reply.await.map_err(|status| status_error(NAME, &status));
+        let reply =
+            reply.map_err(|error| if approve { error } else { error.with_effect(Effect::None) });
+        Ok(reply?.into_inner())
     }
 }
 

@@ -12,9 +12,9 @@ mod gateway;
 mod ingest;
 mod llm;
 mod model;
+mod open_turns;
 mod reply;
 mod turn;
-mod waiting;
 
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ use toolyard_tools::{Scope, Toolset};
 
 use crate::{
     approver::Approver, cautious::Cautious, chat::Chat, config::Config, gateway::Gateway,
-    llm::LanguageModel, model::Model, waiting::WaitingTurns,
+    llm::LanguageModel, model::Model, open_turns::OpenTurns,
 };
 
 /// The backend service.
@@ -72,21 +72,21 @@ impl Service for Backend {
 
         let store = conversations::open_store(&database).await?;
         let store_health = toolyard_sql::health_check(&store);
-        let waiting = WaitingTurns { pool: store.clone(), timeout: config.approval_timeout };
-        tokio::spawn(host.stopping().run_until_cancelled_owned(waiting.clone().keep_pruning()));
+        let open = OpenTurns { pool: store.clone(), timeout: config.approval_timeout };
         let (observed, call_time) = (host.observe(tools.clone()), host.limits().tool_timeout);
         let approver = match config.mcp_server {
             Some(_) => Approver::Backend { tools: observed.clone(), call_time },
             None => Approver::Gateway(Gateway(gateway.channel())),
         };
-        let chat = Arc::new(Chat::new(model, observed, approver, waiting, config.chat, call_time));
+        let chat = Arc::new(Chat::new(model, observed, approver, open, config.chat, call_time));
+        tokio::spawn(host.stopping().run_until_cancelled_owned(chat.clone().keep_tidying()));
         Ok(App::new(Arc::new(chat_tool::toolset(chat.clone())))
             .with_mcp_timeout(config.chat.time + call_time)
             .with_catalogue(tools)
             .with_routes(api::page::routes(config.needs_key).merge(about))
             .with_routes(api::markdown::routes())
-            .with_routes(api::chat::routes(chat, config.mcp_server.is_none()))
-            .with_routes(api::conversations::routes(store.clone()))
+            .with_routes(api::chat::routes(chat.clone(), config.mcp_server.is_none()))
+            .with_routes(api::conversations::routes(chat.clone(), store.clone()))
             .with_routes(api::documents::routes(gateway.clone(), call_time))
             .with_routes(api::upload::routes(gateway.channel(), config.upload_bytes))
             .with_routes(api::status::routes(
@@ -98,6 +98,7 @@ impl Service for Backend {
             .with_audience(Audience::Anyone, &["/", "/assets/{*path}"])
             .with_keys(Arc::new(Gateway(gateway.channel())))
             .with_closing(|| toolyard_sql::close(store))
+            .with_last_work(move || async move { chat.stop().await })
             .with_health(store_health)
             .with_health(tools_health))
     }

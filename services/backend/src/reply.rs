@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
-use toolyard_tools::{JsonObject, PendingApproval, ToolError};
+use tokio::time::Instant;
+use toolyard_tools::{Effect, JsonObject, PendingApproval, ToolError};
 use utoipa::ToSchema;
 
 /// Stored with its conversation, so a field that is added must be optional.
@@ -24,6 +25,21 @@ pub(crate) struct ChatReply {
     /// Set if the turn waits for this call; `POST /api/approvals/{id}` continues it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) pending_approval: Option<Approval>,
+    /// Set if the backend should have kept the turn, and could not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) not_kept: bool,
+}
+
+impl ChatReply {
+    pub(crate) fn of_conversation(self, id: &str) -> Self {
+        Self { conversation_id: Some(id.to_owned()), ..self }
+    }
+
+    /// The reply as a stream would have told it.
+    pub(crate) fn events(&self) -> impl Iterator<Item = Event> {
+        let calls = self.tool_calls.iter().enumerate().flat_map(|(index, call)| call.events(index));
+        calls.chain([Event::Text { text: self.response.clone() }])
+    }
 }
 
 /// A call that has not run, and waits for a person's approval.
@@ -42,7 +58,7 @@ impl Approval {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, ToSchema)]
 pub(crate) struct CallRecord {
     pub(crate) name: String,
     /// An object, unless the model garbled it.
@@ -54,6 +70,39 @@ pub(crate) struct CallRecord {
     /// It has not run, and waits for approval.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) pending: bool,
+    /// For a write that failed: `unknown` if it may have taken effect all the same, `done` if it has.
+    #[serde(default, skip_serializing_if = "Effect::is_none")]
+    #[schema(value_type = Option<String>)]
+    #[schemars(with = "Option<String>")]
+    pub(crate) effect: Effect,
+    /// It was not sent: an earlier try of the turn made the same write, and this is its result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) reused: bool,
+}
+
+impl CallRecord {
+    pub(crate) fn end(&mut self, outcome: Result<Value, ToolError>, duration_ms: u64) {
+        (self.pending, self.is_error, self.duration_ms) = (false, outcome.is_err(), duration_ms);
+        self.effect = outcome.as_ref().err().map_or(Effect::None, |error| error.effect);
+        self.result = outcome.unwrap_or_else(|error| error.explanation().into());
+    }
+
+    pub(crate) fn may_have_acted(&self) -> bool {
+        !self.is_error || !self.effect.is_none()
+    }
+
+    /// The events of a call that has ended already.
+    pub(crate) fn events(&self, index: usize) -> [Event; 2] {
+        let (name, arguments) = (self.name.clone(), self.arguments.clone());
+        [
+            Event::ToolCall { index, name, arguments },
+            Event::ToolResult { index, call: self.clone() },
+        ]
+    }
+}
+
+pub(crate) fn milliseconds_since(start: Instant) -> u64 {
+    start.elapsed().as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, ToSchema)]

@@ -51,7 +51,7 @@ async fn hanging_up_cancels_the_model_and_frees_the_turn() {
         let request = json!({"message": "Now?", "conversation_history": []});
         eventually("a free turn", async || backend.post(request.clone()).await.status == 200).await;
     }
-    assert_eq!(backend.client.get("/api/conversations").await.ok()["total"], 0);
+    assert_eq!(backend.client.get("/api/conversations").await.ok()["total"], 2);
 }
 
 #[tokio::test]

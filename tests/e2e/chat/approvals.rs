@@ -140,6 +140,18 @@ async fn a_caller_who_may_not_approve_goes_on_once_an_admin_has() {
 }
 
 #[tokio::test]
+async fn a_caller_who_may_not_approve_can_withdraw() {
+    let model = MockProvider::start(Provider::OpenAi);
+    let stack = start(Site::new(), &model).await;
+    let backend = stack.backend.with_key(&stack.key(&["write"]).await);
+    model.script([call("delete_user", json!({"user_id": "1"})), Act::Say("She stays.")]);
+    let reply = backend.post("/api/chat", json!({"message": "Delete Alice"})).await.ok();
+    let withdrawn = decide(&backend, &reply, json!({"approve": false})).await.ok();
+    assert_mentions(&withdrawn["tool_calls"][0]["result"], "did not run");
+    assert_eq!(stack.admin.get("/approvals?status=rejected").await.ok()["total"], 1);
+}
+
+#[tokio::test]
 async fn with_another_mcp_server_the_backend_holds_the_call_itself() {
     let (site, model) =
         (Site::new().with("TOOLYARD_SAMPLES", true), MockProvider::start(Provider::OpenAi));

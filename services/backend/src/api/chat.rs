@@ -7,29 +7,27 @@ use axum::{
         Path, Query, State,
         rejection::{PathRejection, QueryRejection},
     },
-    http::header::CACHE_CONTROL,
+    http::header::{CACHE_CONTROL, CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
-use serde::Deserialize;
-use tokio::sync::mpsc;
-use tokio_util::task::AbortOnDropHandle;
+use serde::{Deserialize, Serialize};
 use toolyard_runtime::{
     Identity,
     http::{Json, Problem},
 };
-use toolyard_tools::ToolError;
-use tracing::Instrument;
+use toolyard_tools::CallContext;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Failures, event, event_stream};
 use crate::{
-    approver::Decision,
-    chat::{Admitted, Chat, Memory, Question},
+    chat::{Answering, Chat, Decision, Failure, Memory, Question, Request, Resume},
     model::{Entry, Step},
     reply::{ChatReply, Event},
     turn::Access,
 };
+
+const CONVERSATION_HEADER: &str = "toolyard-conversation-id";
 
 /// Only the gateway can hold a turn to an agent's tools, so `has_agents` says that it is in use.
 pub(crate) fn routes(chat: Arc<Chat>, has_agents: bool) -> OpenApiRouter {
@@ -50,7 +48,7 @@ struct Door {
 #[schema(examples(json!({"message": "What documents are available?"})))]
 struct ChatRequest {
     message: String,
-    /// The earlier messages, oldest first. With this, the backend keeps nothing.
+    /// The earlier messages, oldest first. With this, the backend keeps no conversation.
     conversation_history: Option<Vec<HistoryMessage>>,
     /// Continues a conversation that the backend keeps.
     conversation_id: Option<String>,
@@ -58,6 +56,10 @@ struct ChatRequest {
     agent: Option<String>,
     /// Answers with server-sent events.
     stream: Option<bool>,
+    /// Marks another try. If the message's turn did finish, its reply is returned again.
+    resume: Option<bool>,
+    /// With `resume`: the `trace_id` of the last reply that did arrive, which is not returned again.
+    last_trace_id: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -79,6 +81,17 @@ struct DecisionRequest {
     approve: bool,
     /// Answers with server-sent events.
     stream: Option<bool>,
+    /// Marks another try. If the turn has gone on already, its reply is returned again.
+    resume: Option<bool>,
+}
+
+/// The problem document of a turn that failed.
+#[derive(Serialize)]
+struct TurnProblem {
+    #[serde(flatten)]
+    problem: Problem,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conversation_id: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -88,6 +101,9 @@ struct ChatQuery {
 }
 
 /// Answer a message
+///
+/// A turn that fails or is stopped is kept, and the same message resumes it. Its problem document
+/// has the `conversation_id`, and a stream has it in the header `Toolyard-Conversation-Id`.
 #[utoipa::path(post, path = "/api/chat", tag = "chat", request_body = ChatRequest, responses(
     (
         status = 200,
@@ -116,14 +132,16 @@ async fn post_chat(
     };
     let mut context = chat.context(&caller);
     context.agent = request.agent;
-    let question = Question { message: request.message, memory, access: Access::All };
-    let admitted = chat.admit(question, context).await?;
-    respond(chat, admitted, request.stream).await
+    let last_trace_id = request.last_trace_id;
+    let resume = (request.resume == Some(true)).then_some(Resume { last_trace_id });
+    let question = Question { message: request.message, memory, access: Access::All, resume };
+    Ok(respond(&chat, Request::Question(question), context, request.stream).await)
 }
 
 /// Approve or reject the call that a turn waits for, and continue the turn
 ///
-/// It needs the scope `approve`, unless the call has been decided at the gateway already.
+/// Approving needs the scope `approve`, unless the call has been decided at the gateway already. If
+/// the turn broke off after the decision, the same request resumes it.
 #[utoipa::path(post, path = "/api/approvals/{id}", tag = "chat", params(("id" = String, Path)),
     request_body = DecisionRequest,
     responses(
@@ -139,10 +157,10 @@ async fn post_decision(
     State(Door { chat, .. }): State<Door>,
     by: Identity,
     id: Result<Path<String>, PathRejection>,
-    Json(DecisionRequest { approve, stream }): Json<DecisionRequest>,
+    Json(DecisionRequest { approve, stream, resume }): Json<DecisionRequest>,
 ) -> Result<Response, Problem> {
-    let admitted = chat.readmit(Decision { approval_id: id?.0, approve, by }).await?;
-    respond(chat, admitted, stream).await
+    let decision = Decision { approval_id: id?.0, approve, resume: resume == Some(true) };
+    Ok(respond(&chat, Request::Decision(decision), chat.context(&by), stream).await)
 }
 
 /// Answer a message with read-only tools, and keep nothing
@@ -156,34 +174,31 @@ async fn get_chat(
     query: Result<Query<ChatQuery>, QueryRejection>,
 ) -> Result<impl IntoResponse, Problem> {
     let Query(ChatQuery { message }) = query?;
-    let question =
-        Question { message, memory: Memory::Caller(Vec::new()), access: Access::ReadOnly };
-    let reply = chat.answer(chat.admit(question, chat.context(&caller)).await?, None).await?;
-    Ok(([(CACHE_CONTROL, "no-store")], Json(reply)))
+    let memory = Memory::Caller(Vec::new());
+    let question = Question { message, memory, access: Access::ReadOnly, resume: None };
+    let response = respond(&chat, Request::Question(question), chat.context(&caller), None).await;
+    Ok(([(CACHE_CONTROL, "no-store")], response))
 }
 
 async fn respond(
-    chat: Arc<Chat>,
-    admitted: Admitted,
+    chat: &Arc<Chat>,
+    request: Request,
+    context: CallContext,
     streams: Option<bool>,
-) -> Result<Response, Problem> {
-    if streams == Some(true) {
-        return Ok(stream(chat, admitted));
-    }
-    Ok(Json(chat.answer(admitted, None).await?).into_response())
+) -> Response {
+    let streams = streams == Some(true);
+    let reply = match chat.start(request, context, streams).await {
+        Ok(answering) if streams => return stream(answering),
+        Ok(answering) => answering.reply().await,
+        Err(refusal) => Err(refusal),
+    };
+    reply.map(Json).map_err(TurnProblem::from).into_response()
 }
 
-/// The turn has a task of its own, so that a reader who stalls cannot stall its time limits. The
-/// events that wait for such a reader are bounded by the turn's limits, as its reply is.
-fn stream(chat: Arc<Chat>, admitted: Admitted) -> Response {
-    let (sender, mut events) = mpsc::unbounded_channel();
-    let turn = async move {
-        let send = move |event| drop(sender.send(event));
-        chat.answer(admitted, Some(&send)).await
-    };
-    let turn = AbortOnDropHandle::new(tokio::spawn(turn.in_current_span()));
-    event_stream(async_stream::stream! {
-        while let Some(happened) = events.recv().await {
+fn stream(mut answering: Answering) -> Response {
+    let header = answering.conversation_id.clone().map(|id| [(CONVERSATION_HEADER, id)]);
+    let events = event_stream(async_stream::stream! {
+        while let Some(happened) = answering.events.recv().await {
             let name = match happened {
                 Event::Text { .. } => "text",
                 Event::ToolCall { .. } => "tool_call",
@@ -191,11 +206,28 @@ fn stream(chat: Arc<Chat>, admitted: Admitted) -> Response {
             };
             yield event(name, happened);
         }
-        yield match turn.await.unwrap_or_else(|panic| Err(ToolError::internal(panic))) {
+        yield match answering.reply().await {
             Ok(reply) => event("done", reply),
-            Err(error) => event("error", Problem::from(error)),
+            Err(failure) => event("error", TurnProblem::from(failure)),
         };
-    })
+    });
+    (header, events).into_response()
+}
+
+impl From<Failure> for TurnProblem {
+    fn from(Failure { error, conversation_id }: Failure) -> Self {
+        Self { problem: error.into(), conversation_id }
+    }
+}
+
+impl IntoResponse for TurnProblem {
+    fn into_response(self) -> Response {
+        if self.conversation_id.is_none() {
+            return self.problem.into_response();
+        }
+        let media_type = [(CONTENT_TYPE, "application/problem+json")];
+        (self.problem.status(), media_type, axum::Json(self)).into_response()
+    }
 }
 
 /// Providers refuse a blank message, and one says nothing.

@@ -1,6 +1,9 @@
 //! `/api/conversations`.
 
+use std::sync::Arc;
+
 use axum::{
+    Extension,
     extract::{
         Path, Query, State,
         rejection::{PathRejection, QueryRejection},
@@ -17,15 +20,17 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::Failures;
+use crate::chat::Chat;
 use crate::conversations::{Conversation, ConversationList, Conversations, Page};
 
 const USUAL_PAGE: u16 = 50;
 const LARGEST_PAGE: u16 = 200;
 
-pub(crate) fn routes(store: AnyPool) -> OpenApiRouter {
+pub(crate) fn routes(chat: Arc<Chat>, store: AnyPool) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(list_conversations))
         .routes(routes!(get_conversation, delete_conversation))
+        .layer(Extension(chat))
         .with_state(store)
 }
 
@@ -66,12 +71,15 @@ async fn list_conversations(
     responses((status = 200, description = "A page of its turns", body = Conversation), Failures),
 )]
 async fn get_conversation(
+    Extension(chat): Extension<Arc<Chat>>,
     State(store): State<AnyPool>,
     caller: Identity,
     id: Result<Path<String>, PathRejection>,
     query: Result<Query<PageQuery>, QueryRejection>,
 ) -> Result<Json<Conversation>, Problem> {
-    Ok(Json(Conversations::of(&caller, &store).read(&id?, query?.page()?).await?))
+    let id = id?;
+    chat.settle_overdue(Some(&id)).await;
+    Ok(Json(Conversations::of(&caller, &store).read(&id, query?.page()?).await?))
 }
 
 /// Delete a conversation

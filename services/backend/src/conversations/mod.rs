@@ -11,12 +11,13 @@ use toolyard_sql::{Database, OpenError, store_error};
 use toolyard_tools::ToolError;
 use utoipa::ToSchema;
 
-pub(crate) use self::writer::TurnWriter;
+pub(crate) use self::writer::{Placing, TurnWriter};
 use crate::{context::History, model::Entry, reply::ChatReply};
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/1_conversations.sql"),
     include_str!("../../migrations/2_callers.sql"),
+    include_str!("../../migrations/3_open_turns.sql"),
 ];
 
 /// One caller's conversations.
@@ -26,10 +27,10 @@ pub(crate) struct Conversations<'a> {
 }
 
 /// Where a turn is kept.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct TurnPlace {
     pub(crate) conversation_id: String,
-    number: i64,
+    pub(crate) number: i64,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -65,6 +66,9 @@ pub(crate) struct Exchange {
     pub(crate) message: String,
     #[serde(flatten)]
     pub(crate) reply: ChatReply,
+    /// Why the turn has no answer. If it is the last, sending its message again resumes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,25 +89,19 @@ impl<'a> Conversations<'a> {
         Self { pool, owner: caller.owner() }
     }
 
-    /// For a turn that has waited for approval, and gone on.
-    pub(crate) async fn replace_turn(
+    /// The turn with this number, or else the last.
+    pub(crate) async fn turn(
         &self,
-        place: &TurnPlace,
-        exchange: &Exchange,
-        transcript: &[Entry],
-    ) -> Result<(), ToolError> {
-        let replace = sqlx::query(
-            "UPDATE turns SET exchange = $1, transcript = $2 \
-             WHERE conversation_id = $3 AND number = $4",
-        )
-        .bind(serde_json::to_string(exchange).map_err(ToolError::internal)?)
-        .bind(serde_json::to_string(transcript).map_err(ToolError::internal)?)
-        .bind(&place.conversation_id)
-        .bind(place.number);
-        match replace.execute(self.pool).await.map_err(store_error)?.rows_affected() {
-            0 => Err(unknown(&place.conversation_id)),
-            _ => Ok(()),
-        }
+        id: &str,
+        number: Option<i64>,
+    ) -> Result<Option<Exchange>, ToolError> {
+        let exchange = sqlx::query_scalar::<_, String>(
+            "SELECT exchange FROM turns JOIN conversations ON id = conversation_id \
+             WHERE id = $1 AND owner = $2 AND number = COALESCE(NULLIF($3, 0), conversations.turns)",
+        );
+        let exchange = exchange.bind(id).bind(self.owner).bind(number.unwrap_or_default());
+        let exchange = exchange.fetch_optional(self.pool).await.map_err(store_error)?;
+        exchange.as_deref().map(parse).transpose()
     }
 
     /// The newest turns that fit `budget`. Older ones are not read.

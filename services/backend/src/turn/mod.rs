@@ -1,8 +1,10 @@
 //! The tool loop: asks the model for a step, runs its calls, and repeats until it answers.
 
 mod calls;
+mod check;
 mod offer;
-mod pause;
+mod progress;
+mod repeats;
 #[cfg(test)]
 mod tests;
 
@@ -12,16 +14,20 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
-use toolyard_tools::{CallContext, ErrorKind, ToolError, Toolset};
+use toolyard_tools::{CallContext, Effect, ErrorKind, ToolError, Toolset};
 use tracing::Instrument;
 
 use self::{calls::Calls, offer::Offer};
-pub(crate) use self::{offer::ToolBudget, pause::Pause};
+pub(crate) use self::{
+    offer::ToolBudget,
+    progress::{OpenTurn, Progress},
+};
 use crate::{
     model::{Entry, Model, Prompt, Step, TextSink},
-    reply::{CallRecord, Event, EventSink, Passage},
+    reply::{Event, EventSink, Passage},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -49,108 +55,106 @@ pub(crate) struct Turn<'a> {
     pub(crate) events: EventSink<'a>,
 }
 
-#[derive(Debug)]
-pub(crate) struct Outcome {
-    pub(crate) answer: String,
-    pub(crate) tool_calls: Vec<CallRecord>,
-    pub(crate) sources: Vec<Passage>,
-    /// Set if the turn has not ended, and `answer` only says so.
-    pub(crate) pause: Option<Pause>,
+/// Keeps a turn around each of its writes, so that no crash can make it forget one.
+#[async_trait]
+pub(crate) trait Journal: Send {
+    async fn save(&mut self, turn: &OpenTurn) -> Result<(), ToolError>;
 }
 
-enum Stop {
-    Answer(Step),
-    Pause(Box<Pause>),
+#[derive(Debug)]
+pub(crate) enum Outcome {
+    Answer {
+        text: String,
+        sources: Vec<Passage>,
+    },
+    /// A call needs approval.
+    Waits,
+}
+
+/// The outcome of a write, from just before it is sent until its answer comes.
+pub(crate) fn unanswered() -> ToolError {
+    ToolError::unavailable("No answer to the call came.").with_effect(Effect::Unknown)
 }
 
 impl Turn<'_> {
-    /// Answers the message at the end of `transcript`, and appends the steps that it takes. With
-    /// `pause`, it goes on from there.
+    /// Takes `turn` on from where it stands. After an error it stands where another try can go on.
+    ///
+    /// Stop it by the context's cancellation: dropping the future would lose a write's outcome.
     pub(crate) async fn run(
         &self,
-        transcript: &mut Vec<Entry>,
-        pause: Option<Pause>,
+        turn: &mut OpenTurn,
+        journal: &mut dyn Journal,
         context: &CallContext,
     ) -> Result<Outcome, ToolError> {
         let context = context.within(self.limits.time);
+        for index in std::mem::take(&mut turn.progress.unshown) {
+            self.announce(turn.progress.tool_calls()[index].events(index));
+        }
+        let mut answer = match self.take_steps(turn, journal, &context).await {
+            Ok(Some(answer)) => answer,
+            Ok(None) => return Ok(Outcome::Waits),
+            Err(error) => return Err(turn.progress.explain(self.name_cause(error, &context))),
+        };
+        let sources = match answer.sources.take() {
+            Some(cited) => distinct_passages(&cited),
+            None => {
+                let calls = turn.progress.tool_calls().iter();
+                distinct_passages(calls.filter_map(|it| it.result["passages"].as_array()).flatten())
+            }
+        };
+        // A model may pass over a doubt, or claim success.
+        let doubts = turn.progress.doubts();
+        let text = answer.text.clone() + &doubts;
+        self.announce((!doubts.is_empty()).then_some(Event::Text { text: doubts }));
+        turn.transcript.push(Entry::Assistant(answer));
+        Ok(Outcome::Answer { text, sources })
+    }
+
+    /// The answer, or `None` if a call is held.
+    async fn take_steps(
+        &self,
+        turn: &mut OpenTurn,
+        journal: &mut dyn Journal,
+        context: &CallContext,
+    ) -> Result<Option<Step>, ToolError> {
         let listing = context.within(self.limits.call_time);
         let catalogue = listing.bound(self.tools.list(&listing)).await?;
         let mut offer = Offer::everything(&catalogue, self.access);
         if let Some(budget) = self.limits.tools {
-            offer = listing.bound(offer.tailor(self.tools, budget, transcript, &listing)).await?;
+            let tailoring = offer.tailor(self.tools, budget, &turn.transcript, &listing);
+            offer = listing.bound(tailoring).await?;
         }
-        let mut calls = Calls::new(self, catalogue, offer, &context);
-        let mut answer = match context.bound(self.take_steps(transcript, pause, &mut calls)).await {
-            Ok(Stop::Answer(answer)) => answer,
-            Ok(Stop::Pause(pause)) => {
-                let (answer, tool_calls) = (pause.notice(), pause.tool_calls().to_vec());
-                self.emit(|| Event::Text { text: answer.clone() });
-                return Ok(Outcome {
-                    answer,
-                    tool_calls,
-                    sources: Vec::new(),
-                    pause: Some(*pause),
-                });
+        let calls = Calls::new(self, catalogue, offer, context);
+        loop {
+            calls.run(turn, journal).await?;
+            let OpenTurn { transcript, progress, .. } = turn;
+            if progress.approval().is_some() {
+                return Ok(None);
             }
-            Err(error) => return Err(self.explain(error, &calls.ledger.writes)),
-        };
-        let tool_calls = calls.ledger.records;
-        let sources = match answer.sources.take() {
-            Some(cited) => distinct_passages(&cited),
-            None => distinct_passages(
-                tool_calls.iter().filter_map(|call| call.result["passages"].as_array()).flatten(),
-            ),
-        };
-        let outcome = Outcome { answer: answer.text.clone(), tool_calls, sources, pause: None };
-        transcript.push(Entry::Assistant(answer));
-        Ok(outcome)
-    }
+            transcript.extend(progress.step_entries());
+            progress.step = None;
 
-    async fn take_steps(
-        &self,
-        transcript: &mut Vec<Entry>,
-        pause: Option<Pause>,
-        calls: &mut Calls<'_>,
-    ) -> Result<Stop, ToolError> {
-        let (mut begun, mut steps_taken) = (None, 0);
-        if let Some(Pause { step, number, first_call, ledger, decided }) = pause {
-            decided.into_iter().for_each(|index| self.announce(index, &ledger.records[index]));
-            (begun, steps_taken, calls.ledger) = (Some((step, first_call)), number - 1, ledger);
-        }
-        for number in steps_taken + 1..=self.limits.steps {
-            let (step, first_call) = match begun.take() {
-                Some(begun) => begun,
-                None => {
-                    let span =
-                        tracing::debug_span!("model step", model = self.model.name(), number);
-                    let Offer { tools, instructions, .. } = calls.offer();
-                    let prompt = Prompt { transcript, tools, instructions };
-                    (self.ask(prompt).instrument(span).await?, calls.ledger.records.len())
-                }
-            };
+            let number = progress.number + 1;
+            let span = tracing::debug_span!("model step", model = self.model.name(), number);
+            let Offer { tools, instructions, .. } = &calls.offer;
+            let asking = self.ask(Prompt { transcript, tools, instructions });
+            let step = context.bound(asking.instrument(span)).await?;
             if step.calls.is_empty() {
-                return Ok(Stop::Answer(step));
+                return Ok(Some(step));
             }
             // No step would be left to read what the last one's calls return.
-            if number == self.limits.steps {
+            if number >= self.limits.steps {
                 break;
             }
-            calls.run(&step.calls, first_call).await;
-            if !calls.ledger.waiting.is_empty() {
-                let ledger = std::mem::take(&mut calls.ledger);
-                return Ok(Stop::Pause(
-                    Pause { step, number, first_call, ledger, decided: None }.into(),
-                ));
-            }
-            let results = calls.ledger.results_from(first_call);
-            transcript.extend([Entry::Assistant(step), Entry::Results(results)]);
+            (progress.step, progress.number) = (Some(step), number);
+            progress.first_call = progress.ledger.records.len();
         }
         let notice = format!(
             "I stopped at the limit of {} steps (TOOLYARD_CHAT_MAX_STEPS) without an answer.",
             self.limits.steps
         );
         self.emit(|| Event::Text { text: notice.clone() });
-        Ok(Stop::Answer(Step::answer(notice)))
+        Ok(Some(Step::answer(notice)))
     }
 
     async fn ask(&self, prompt: Prompt<'_>) -> Result<Step, ToolError> {
@@ -167,30 +171,26 @@ impl Turn<'_> {
         Ok(step)
     }
 
-    /// Streams a call that has run elsewhere as if it ran now.
-    fn announce(&self, index: usize, call: &CallRecord) {
-        let (name, arguments) = (call.name.clone(), call.arguments.clone());
-        self.emit(|| Event::ToolCall { index, name, arguments });
-        self.emit(|| Event::ToolResult { index, call: call.clone() });
+    fn announce(&self, events: impl IntoIterator<Item = Event>) {
+        events.into_iter().for_each(|event| self.emit(|| event));
     }
 
-    fn emit(&self, event: impl FnOnce() -> Event) {
+    pub(crate) fn emit(&self, event: impl FnOnce() -> Event) {
         if let Some(events) = self.events {
             events(event());
         }
     }
 
-    /// A caller who is about to send the message again must know what it has already changed.
-    fn explain(&self, mut error: ToolError, writes: &[String]) -> ToolError {
-        if error.kind == ErrorKind::Timeout {
-            error.message = format!(
-                "The turn passed its time limit of {:?} (TOOLYARD_CHAT_TIMEOUT).",
-                self.limits.time
-            );
-        }
-        if !writes.is_empty() {
-            let names = writes.join(", ");
-            error.message += &format!(" The turn had already called tools that write: {names}.");
+    fn name_cause(&self, mut error: ToolError, context: &CallContext) -> ToolError {
+        match error.kind {
+            ErrorKind::Cancelled => "The turn was stopped.".clone_into(&mut error.message),
+            ErrorKind::Timeout if context.time_left().is_zero() => {
+                error.message = format!(
+                    "The turn passed its time limit of {:?} (TOOLYARD_CHAT_TIMEOUT).",
+                    self.limits.time
+                );
+            }
+            _ => {}
         }
         error
     }

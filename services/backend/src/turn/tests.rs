@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use toolyard_tools::{LocalTools, NoArguments, Origin, Tool};
 
 use super::*;
-use crate::model::ToolCall;
+use crate::{model::ToolCall, reply::CallRecord};
 
 const LIMITS: TurnLimits = TurnLimits {
     steps: 3,
@@ -16,6 +16,8 @@ const LIMITS: TurnLimits = TurnLimits {
     call_time: Duration::from_secs(30),
     tools: None,
 };
+
+const NEVER: u64 = 3600;
 
 /// Takes the given steps, and then never answers.
 struct Script(Mutex<VecDeque<Step>>);
@@ -75,12 +77,70 @@ fn step(calls: &[(&str, Value)]) -> Step {
     Step::calling(calls.iter().map(call).collect())
 }
 
-async fn run(access: Access, steps: Vec<Step>) -> Result<Outcome, ToolError> {
-    let model = Script(Mutex::new(steps.into()));
-    let turn = Turn { model: &model, tools: &tools(), access, limits: LIMITS, events: None };
-    let mut context = CallContext::new(Duration::from_secs(3600));
-    context.agent = Some("support".into());
-    turn.run(&mut vec![Entry::User("Go".into())], None, &context).await
+/// Has the calls of each save, until it is full.
+struct Saves {
+    kept: Vec<Vec<CallRecord>>,
+    room: usize,
+}
+
+#[async_trait]
+impl Journal for Saves {
+    async fn save(&mut self, turn: &OpenTurn) -> Result<(), ToolError> {
+        if self.kept.len() == self.room {
+            return Err(ToolError::unavailable("The disk is full."));
+        }
+        self.kept.push(turn.progress.tool_calls().to_vec());
+        Ok(())
+    }
+}
+
+/// A turn, over all of its tries.
+struct Tries {
+    turn: OpenTurn,
+    saves: Saves,
+    access: Access,
+}
+
+#[derive(Debug)]
+struct Answered {
+    answer: String,
+    tool_calls: Vec<CallRecord>,
+    sources: Vec<Passage>,
+}
+
+impl Tries {
+    fn new(access: Access) -> Self {
+        let turn = OpenTurn { transcript: vec![Entry::User("Go".into())], ..OpenTurn::default() };
+        Self { turn, saves: Saves { kept: Vec::new(), room: usize::MAX }, access }
+    }
+
+    async fn run(&mut self, steps: Vec<Step>, stop_at: u64) -> Result<Answered, ToolError> {
+        let (model, access) = (Script(Mutex::new(steps.into())), self.access);
+        let turn = Turn { model: &model, tools: &tools(), access, limits: LIMITS, events: None };
+        let mut context = CallContext::new(Duration::from_secs(3600));
+        context.agent = Some("support".into());
+        let stop = context.cancellation.clone();
+        tokio::spawn(async move {
+            sleep(Duration::from_secs(stop_at)).await;
+            stop.cancel();
+        });
+        match turn.run(&mut self.turn, &mut self.saves, &context).await? {
+            Outcome::Answer { text, sources } => {
+                let tool_calls = self.turn.progress.tool_calls().to_vec();
+                Ok(Answered { answer: text, tool_calls, sources })
+            }
+            Outcome::Waits => panic!("no call is held here"),
+        }
+    }
+
+    async fn again(&mut self, steps: Vec<Step>) -> Answered {
+        self.turn.progress.resume();
+        self.run(steps, NEVER).await.unwrap()
+    }
+}
+
+async fn run(access: Access, steps: Vec<Step>) -> Result<Answered, ToolError> {
+    Tries::new(access).run(steps, NEVER).await
 }
 
 async fn results(access: Access, calls: &[(&str, Value)]) -> Vec<Value> {
@@ -114,7 +174,7 @@ async fn a_bad_or_slow_call_is_an_error_for_the_model_and_not_for_the_turn() {
     let expected = [
         "There is no tool named \"reed\". The nearest names are: read.",
         "The arguments for read must be one valid JSON object, not: \"{seconds\"",
-        "The call passed its time limit of 30.0 s. A write may still have taken effect.",
+        "The call passed its time limit of 30.0 s.",
     ];
     assert_eq!(results(Access::All, &calls).await, expected);
 }
@@ -141,6 +201,68 @@ async fn a_turn_that_times_out_names_its_limit_and_its_writes() {
         "The turn passed its time limit of 60s (TOOLYARD_CHAT_TIMEOUT). \
          The turn had already called tools that write: write_it."
     );
+}
+
+fn write(seconds: u64) -> (&'static str, Value) {
+    ("write_it", json!({ "seconds": seconds }))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_is_saved_as_unknown_before_it_goes_out_and_a_read_is_not_saved() {
+    let mut tries = Tries::new(Access::All);
+    let steps = vec![step(&[("who", json!({})), write(1)]), Step::answer("Done.")];
+    tries.run(steps, NEVER).await.unwrap();
+    let effects: Vec<_> = tries.saves.kept.iter().map(|calls| calls[1].effect).collect();
+    assert_eq!(effects, [Effect::Unknown, Effect::None]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_cannot_be_saved_first_waits_for_another_try() {
+    let (mut tries, began) = (Tries::new(Access::All), Instant::now());
+    tries.saves.room = 0;
+    let error = tries.run(vec![step(&[write(1)])], NEVER).await.unwrap_err();
+    assert!(error.message.starts_with("write_it was not sent"), "{error}");
+    assert!(began.elapsed().is_zero() && !tries.turn.progress.has_written());
+    tries.saves.room = 2;
+    assert!(!tries.again(vec![Step::answer("Done.")]).await.tool_calls[0].is_error);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_lets_a_short_write_end_and_another_try_reuses_its_result() {
+    let mut tries = Tries::new(Access::All);
+    let error = tries.run(vec![step(&[write(2), write(2)])], 1).await.unwrap_err();
+    assert_eq!((error.kind, error.effect), (ErrorKind::Cancelled, Effect::None));
+    assert_eq!(tries.turn.progress.tool_calls().len(), 1);
+    let calls = tries.again(vec![step(&[write(2)]), Step::answer("Done.")]).await.tool_calls;
+    let reused: Vec<_> = calls.iter().map(|call| (call.is_error, call.reused)).collect();
+    assert_eq!(reused, [(false, false), (false, false), (false, true)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_leaves_a_long_write_unknown_and_it_is_never_sent_again() {
+    let mut tries = Tries::new(Access::All);
+    assert!(tries.run(vec![step(&[write(9)])], 1).await.unwrap_err().leaves_doubt());
+    let answered = tries.again(vec![step(&[write(9)]), Step::answer("Paid.")]).await;
+    assert!(answered.tool_calls[1].result.as_str().unwrap().starts_with("It was not sent"));
+    assert!(answered.answer.starts_with("Paid.\n\nThe outcome of write_it is unknown"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repeat_that_a_second_try_chose_is_not_sent_by_a_third() {
+    let mut tries = Tries::new(Access::All);
+    tries.run(vec![step(&[write(0)])], 1).await.unwrap_err();
+    tries.turn.progress.resume();
+    tries.run(vec![step(&[("read", json!({"seconds": 9})), write(0)])], 1).await.unwrap_err();
+    assert!(tries.again(vec![Step::answer("Done.")]).await.tool_calls[2].reused);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_that_was_cut_short_is_made_again() {
+    let mut tries = Tries::new(Access::All);
+    tries.run(vec![step(&[("read", json!({"seconds": 9}))])], 1).await.unwrap_err();
+    assert!(tries.turn.progress.tool_calls()[0].is_error);
+    let calls = tries.again(vec![Step::answer("Done.")]).await.tool_calls;
+    assert!(calls.len() == 1 && !calls[0].is_error);
 }
 
 #[tokio::test]

@@ -65,7 +65,8 @@ impl Guard {
 
     /// `None` unless an origin is allowed.
     pub(super) fn cors(&self) -> Option<CorsLayer> {
-        let exposed = ["mcp-session-id", "mcp-protocol-version"].map(HeaderName::from_static);
+        let exposed = ["mcp-session-id", "mcp-protocol-version", "toolyard-conversation-id"]
+            .map(HeaderName::from_static);
         let exposed = exposed.into_iter().chain([header::WWW_AUTHENTICATE, header::RETRY_AFTER]);
         (!self.origins.is_empty()).then(|| {
             CorsLayer::new()

@@ -1,0 +1,170 @@
+//! Ends a turn's wait for approval: by a decision, or because its time is up.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+use toolyard_runtime::Identity;
+use toolyard_tools::{CallContext, ErrorKind, ToolError};
+
+use super::{
+    Admitted, Chat,
+    keeper::{Keeper, Stage},
+    running::Patience,
+};
+use crate::{
+    approver::Verdict,
+    open_turns::Found,
+    reply::{Approval, milliseconds_since},
+    turn::{OpenTurn, unanswered},
+};
+
+const REJECTED: &str = "You rejected it, so it did not run.";
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
+
+pub(crate) struct Decision {
+    pub(crate) approval_id: String,
+    pub(crate) approve: bool,
+    /// If the turn has gone on already, the caller wants its reply.
+    pub(crate) resume: bool,
+}
+
+impl Chat {
+    /// Decides the call that a turn waits for, unless that is done and the turn broke off later.
+    pub(super) async fn readmit(
+        &self,
+        decision: &Decision,
+        context: &CallContext,
+    ) -> Result<Admitted<'_>, ToolError> {
+        let (id, by) = (&decision.approval_id, Identity::from(context));
+        let mut patience = Patience::new(context);
+        loop {
+            let (found, has_expired) = self.open.by_approval(id, &by).await?;
+            if has_expired {
+                return Err(expired(id));
+            }
+            if found.running_until().is_some() || found.is_overdue() {
+                let lease_end = found.running_until();
+                self.settle_if_overdue(found).await?;
+                patience.wait(lease_end).await?;
+                continue;
+            }
+            let call = found.turn.as_ref().and_then(|turn| turn.progress.approval());
+            let call = call.filter(|call| call.id == *id).cloned();
+            if call.is_none() && (found.waits() || found.turn.is_none()) {
+                if decision.resume {
+                    return self.reply_again(found, &by).await;
+                }
+                let decided = "The call has been decided already, and will not run again.";
+                return Err(ToolError::conflict(decided));
+            }
+            if let (Some(keeper), Some(mut turn)) = (Keeper::claim(self, &found).await?, found.turn)
+            {
+                let Some(call) = call else {
+                    turn.progress.resume();
+                    return Ok(Admitted::Run(turn.into(), keeper));
+                };
+                if let Some(admitted) =
+                    self.decide(&call, decision.approve, &by, turn, keeper).await?
+                {
+                    return Ok(admitted);
+                }
+            }
+            patience.wait(None).await?;
+        }
+    }
+
+    /// `None` if someone else's approval of the call is still being carried out.
+    async fn decide<'a>(
+        &self,
+        call: &Approval,
+        approve: bool,
+        by: &Identity,
+        mut turn: OpenTurn,
+        mut keeper: Keeper<'a>,
+    ) -> Result<Option<Admitted<'a>>, ToolError> {
+        let began = Instant::now();
+        let verdict = if approve {
+            self.approver.approve(call, by, &turn, &mut keeper).await
+        } else {
+            self.approver.reject(call, by).await
+        };
+        let outcome = match verdict {
+            Ok(Verdict::Ran(outcome)) => outcome,
+            Ok(Verdict::Rejected) => Err(ToolError::new(ErrorKind::Denied, REJECTED)),
+            Ok(Verdict::Expired) => {
+                turn.progress.expire();
+                keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await?;
+                return Err(expired(&call.id));
+            }
+            Ok(Verdict::StillRunning) | Err(_) => {
+                keeper.release().await;
+                return verdict.map(|_| None);
+            }
+        };
+        turn.progress.settle(outcome, milliseconds_since(began));
+        // Should this fail, the call still cannot run again, and the turn's last save will tell.
+        let _ = keeper.keep(&turn, Stage::Running).await;
+        Ok(Some(Admitted::Run(turn.into(), keeper)))
+    }
+
+    /// Withdraws the call of a turn that has waited too long. Only the gateway's answer shows that
+    /// the call did not run, as an admin may have approved it there.
+    pub(super) async fn settle_if_overdue(&self, found: Found) -> Result<(), ToolError> {
+        if !found.is_overdue() || found.running_until().is_some() {
+            return Ok(());
+        }
+        let (Some(mut keeper), Some(mut turn)) = (Keeper::claim(self, &found).await?, found.turn)
+        else {
+            return Ok(());
+        };
+        let call = turn.progress.approval().cloned();
+        let call = call.ok_or_else(|| ToolError::internal("a turn waits for no call"))?;
+        let verdict = self.approver.reject(&call, &Identity::from(&self.context_of(&turn))).await;
+        let outcome = match verdict {
+            Ok(Verdict::Ran(outcome)) => outcome,
+            // The gateway has forgotten the call.
+            Err(error) if error.kind == ErrorKind::NotFound => Err(unanswered()),
+            Ok(Verdict::Rejected | Verdict::Expired) => {
+                turn.progress.expire();
+                return keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await;
+            }
+            Ok(Verdict::StillRunning) | Err(_) => {
+                keeper.release().await;
+                return verdict.map(drop);
+            }
+        };
+        turn.progress.settle(outcome, 0);
+        let why = "The call was decided at the gateway, and the turn has not gone on since.";
+        keeper.keep(&turn, Stage::BrokenOff { why }).await
+    }
+
+    /// Settles the overdue turns of one conversation, or of all. One that fails stays for later.
+    pub(crate) async fn settle_overdue(&self, conversation_id: Option<&str>) {
+        for id in self.open.overdue(conversation_id).await.unwrap_or_default() {
+            if let Ok(Some(found)) = self.open.by_id(&id).await
+                && let Err(error) = self.settle_if_overdue(found).await
+            {
+                tracing::warn!("an overdue approval was not withdrawn: {error}");
+                if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Timeout) {
+                    return;
+                }
+            }
+        }
+    }
+
+    pub(crate) async fn keep_tidying(self: Arc<Self>) {
+        loop {
+            // The next round makes up for one that fails.
+            let _ = self.open.prune().await;
+            tokio::time::sleep(UPKEEP_INTERVAL).await;
+            self.settle_overdue(None).await;
+        }
+    }
+}
+
+fn expired(approval_id: &str) -> ToolError {
+    ToolError::not_found(format!(
+        "The approval \"{approval_id}\" has expired, and its call did not run. \
+         Send the message again to be asked anew."
+    ))
+}

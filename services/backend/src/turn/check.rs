@@ -1,0 +1,108 @@
+//! Matches a model's call to a tool that the turn may use.
+
+use serde_json::Value;
+use toolyard_tools::{
+    ErrorKind, JsonObject, ToolError, ToolSpec, execute_arguments, fold_name, unknown_tool,
+};
+
+use super::{Access, calls::Calls, offer::EXECUTE};
+use crate::{model::ToolCall, reply::CallRecord};
+
+const MOST_CALLS_IN_A_STEP: usize = 32;
+
+/// A call that was matched to a tool of the catalogue, or the reason why it will not run.
+pub(super) struct Checked {
+    /// The name and arguments as the caller is shown them.
+    pub(super) shown: (String, Value),
+    /// Harmless calls may run together.
+    pub(super) is_harmless: bool,
+    pub(super) permit: Result<(String, JsonObject), ToolError>,
+}
+
+impl Checked {
+    pub(super) fn record(&self) -> CallRecord {
+        let (name, arguments) = self.shown.clone();
+        CallRecord { name, arguments, ..CallRecord::default() }
+    }
+}
+
+impl Calls<'_> {
+    pub(super) fn check(&self, place: usize, call: &ToolCall) -> Checked {
+        let real = self.behind_execute(call);
+        let call = real.as_ref().unwrap_or(call);
+        match real.as_ref().map_err(Clone::clone).and_then(|call| self.permit(place, call)) {
+            Ok((spec, arguments)) => Checked {
+                shown: executed_tool(spec, &arguments)
+                    .unwrap_or_else(|| (spec.name.clone(), call.arguments.clone())),
+                is_harmless: spec.annotations.read_only,
+                permit: Ok((spec.name.clone(), arguments)),
+            },
+            Err(error) => Checked {
+                shown: (call.name.clone(), call.arguments.clone()),
+                is_harmless: true,
+                permit: Err(error),
+            },
+        }
+    }
+
+    /// A call of the gateway's `execute` is judged, run and recorded as the call that it stands for.
+    fn behind_execute(&self, call: &ToolCall) -> Result<ToolCall, ToolError> {
+        let is_execute = !self.offer.discovery.is_empty() && fold_name(&call.name) == EXECUTE;
+        let Some(arguments) = call.arguments.as_object().filter(|_| is_execute) else {
+            return Ok(call.clone());
+        };
+        let (name, params) = execute_arguments(arguments.clone())?;
+        Ok(ToolCall { id: call.id.clone(), name, arguments: params.into() })
+    }
+
+    /// A model may name any tool, offered or not, so access is enforced here.
+    fn permit(&self, place: usize, call: &ToolCall) -> Result<(&ToolSpec, JsonObject), ToolError> {
+        if place >= MOST_CALLS_IN_A_STEP {
+            return Err(ToolError::new(
+                ErrorKind::TooLarge,
+                format!("A step may make {MOST_CALLS_IN_A_STEP} calls. Make this one in the next."),
+            ));
+        }
+        let spec = self.find(&call.name).ok_or_else(|| {
+            unknown_tool(&call.name, self.callable().map(|spec| spec.name.as_str()))
+        })?;
+        if self.turn.access == Access::ReadOnly && !spec.annotations.read_only {
+            return Err(ToolError::new(
+                ErrorKind::Denied,
+                format!("{} may change data, and this turn has only read-only tools.", spec.name),
+            ));
+        }
+        match &call.arguments {
+            Value::Object(arguments) => Ok((spec, arguments.clone())),
+            garbled => Err(ToolError::invalid(format!(
+                "The arguments for {} must be one valid JSON object, not: {garbled}",
+                spec.name
+            ))),
+        }
+    }
+
+    fn callable(&self) -> impl Iterator<Item = &ToolSpec> {
+        let is_allowed =
+            |spec: &&ToolSpec| self.turn.access == Access::All || spec.annotations.read_only;
+        self.catalogue.iter().chain(&self.offer.discovery).filter(is_allowed)
+    }
+
+    /// Another spelling counts only if it fits exactly one tool.
+    fn find(&self, name: &str) -> Option<&ToolSpec> {
+        let all = || self.catalogue.iter().chain(&self.offer.discovery);
+        all().find(|spec| spec.name == name).or_else(|| {
+            let folded = fold_name(name);
+            let mut alike = all().filter(|spec| fold_name(&spec.name) == folded);
+            alike.next().filter(|_| alike.next().is_none())
+        })
+    }
+}
+
+/// The real tool and arguments behind a call of a gateway's `execute(name, params)`.
+fn executed_tool(spec: &ToolSpec, arguments: &JsonObject) -> Option<(String, Value)> {
+    let takes_params = spec.input_schema.get("properties")?.get("params").is_some();
+    let name =
+        arguments.get("name")?.as_str().filter(|_| spec.name == "execute" && takes_params)?;
+    let params = arguments.get("params").cloned().unwrap_or_else(|| JsonObject::new().into());
+    Some((name.to_owned(), params))
+}
