@@ -29,6 +29,24 @@ test("a wrong key is refused, and a right one lasts until signing out", async ()
   );
 });
 
+test("a caller who may not approve a call can still withdraw it", async () => {
+  const { key } = await stack.admin("/keys", { name: "clerk", scopes: ["write"] });
+  const user = { name: "Eve", email: "eve@example.com" };
+  const { user_id } = await stack.admin("/mcp/call/create_user", user);
+  await visit(
+    "/",
+    async (page) => {
+      await signIn(page, key);
+      const turn = await ask(page, `Delete user ${user_id}`);
+      await button(turn, "Approve").click();
+      await sees(turn.getByRole("alert"), "approve");
+      await button(turn, "Reject").click();
+      await sees(turn.locator(".answer"), "rejected");
+    },
+    { expected: /status of 40[13]/ },
+  );
+});
+
 test("an admin sees each service's health, and who called what", async () => {
   const { key } = await stack.admin("/keys", { name: "nightly", scopes: ["read"] });
   const request = { method: "POST", headers: { authorization: `Bearer ${key}` } };

@@ -41,6 +41,32 @@ test("Stop hangs up on the model, and the question can be tried again", () =>
     await sees(turn, "The end.");
   }));
 
+test("trying again resumes a turn that wrote, also after a reload", () =>
+  visit("/", async (page) => {
+    const create = { name: "create_user", args: { name: "Dana", email: "dana@example.com" } };
+    const stop = async (text) => {
+      await sees(page, text);
+      await Promise.all([once(model.events, "hangup"), button(page, "Stop").click()]);
+    };
+    const never = new Promise(() => {});
+    model.steps.push([create], ["First try", never], ["Second try", never], [create], ["Added."]);
+    await say(page, "Add Dana");
+    await stop("First try");
+    await button(page, "Try again").click();
+    await stop("Second try");
+
+    await page.reload();
+    const turn = page.getByRole("article");
+    await sees(turn.getByRole("list", { name: "Tool calls" }), "create_user");
+    await sees(turn.getByRole("alert"), /stopped/);
+    await button(turn, "Try again").click();
+    await sees(turn, "Added.");
+    await sees(turn, "done before");
+    assert.equal(await turn.count(), 1);
+    const { users } = await stack.admin("/mcp/call/list_users", {});
+    assert.equal(users.filter(({ name }) => name === "Dana").length, 1);
+  }));
+
 test("a title in square brackets opens its passage", () =>
   visit("/", async (page) => {
     const text = "Visitors park in bay nine.";

@@ -36,6 +36,10 @@ export interface ToolCall {
   duration_ms?: number;
   /** It has not run, and waits for approval. */
   pending?: boolean;
+  /** What a write that failed has changed. */
+  effect?: "unknown" | "done";
+  /** It was not sent, as an earlier try made the same write. */
+  reused?: boolean;
 }
 
 export interface Approval {
@@ -52,6 +56,13 @@ export interface Reply {
   trace_id: string;
   conversation_id?: string;
   pending_approval?: Approval;
+  not_kept?: boolean;
+}
+
+export interface KeptTurn extends Reply {
+  message: string;
+  /** Why it has no answer. */
+  error?: string;
 }
 
 export interface ConversationSummary {

@@ -11,7 +11,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 pub(crate) use self::{
-    conversation::{Conversation, Say, Update},
+    conversation::{Conversation, Next, Say, Update},
     plain::print_reply,
     reply::{Approval, Call, Reply, Source, brief},
 };
@@ -64,7 +64,7 @@ pub(crate) fn ask(args: &AskArgs) -> ExitCode {
 
 pub(crate) fn chat(args: &ChatArgs) -> ExitCode {
     args.client.run(BACKEND_PORT, async |backend| {
-        let conversation = Conversation::new(backend, args.agent.clone(), args.resume.clone());
+        let mut conversation = Conversation::new(backend, args.agent.clone(), args.resume.clone());
         if args.plain || args.client.json || !tui::is_possible() {
             return plain::converse(conversation, args.client.json).await;
         }

@@ -1,6 +1,6 @@
 //! The command line as an HTTP client of a running stack.
 
-use std::{io, process::ExitCode, time::Duration};
+use std::{fmt, io, process::ExitCode, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use clap::Args;
@@ -41,6 +41,22 @@ pub(crate) struct Client {
     base: Url,
     authorization: Option<HeaderValue>,
 }
+
+/// A service's problem document.
+#[derive(Debug)]
+pub(crate) struct Problem {
+    pub(crate) status: StatusCode,
+    pub(crate) detail: String,
+    pub(crate) conversation_id: Option<String>,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Problem {}
 
 impl ClientArgs {
     /// Runs `command` against the service whose usual port is `port`.
@@ -161,7 +177,11 @@ impl Client {
         }
         let problem: Value = response.json().await.unwrap_or_default();
         match problem["detail"].as_str() {
-            Some(detail) => bail!("{}", crate::output::printable(detail)),
+            Some(detail) => bail!(Problem {
+                status,
+                detail: crate::output::printable(detail).to_string(),
+                conversation_id: problem["conversation_id"].as_str().map(str::to_owned),
+            }),
             None => bail!("{} answered {status}; check --url, and the stack's log", self.address()),
         }
     }

@@ -72,15 +72,20 @@ pub(crate) async fn run(
                     None => {}
                     Some(Action::Send(say)) => turn = conversation.stream(&say),
                     Some(Action::HangUp) => turn = idle(),
-                    Some(Action::Forget) => (turn, conversation.id) = (idle(), None),
+                    Some(Action::Forget) => {
+                        conversation.forget();
+                        turn = idle();
+                    }
                     Some(Action::Fetch(service)) => document = fetch(&conversation.backend, service),
                     Some(Action::Redraw) => screen.clear()?,
                     Some(Action::Quit) => break,
                 }
             }
             Some(update) = turn.next() => {
-                if let Ok(Update::Done(reply)) = &update {
-                    conversation.follow(reply);
+                match &update {
+                    Ok(Update::Began(id)) => conversation.id = Some(id.clone()),
+                    Ok(Update::Done(reply)) => conversation.follow(reply),
+                    _ => {}
                 }
                 app.update(update);
                 // A fast stream is drawn once a frame, not once a word.

@@ -38,7 +38,11 @@ async fn a_conversation_in_tmux() {
     assert!(tmux.until("Let me think").await.contains("Working"));
     tmux.press(&["Escape"]);
     model.until_stalled(0).await;
-    tmux.until("Stopped.").await;
+    tmux.until("Enter try again").await;
+    model.script([Act::Say("Thought through.")]);
+    tmux.press(&["Enter"]);
+    assert!(tmux.until("Thought through.").await.contains("Stopped."));
+    assert_eq!(model.last_request().texts.iter().filter(|text| *text == "Go on").count(), 1);
 
     tmux.press(&["C-o"]);
     tmux.until(r#""title": "mcp-users""#).await;

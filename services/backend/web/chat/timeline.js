@@ -11,6 +11,9 @@ const STATES = /** @type {const} */ ({
   held: { picture: "shield", word: "waits for approval" },
   done: { picture: "check", word: "" },
   failed: { picture: "close", word: "failed" },
+  unknown: { picture: "alert", word: "outcome unknown" },
+  lost: { picture: "alert", word: "done, result lost" },
+  reused: { picture: "check", word: "done before" },
   stopped: { picture: "stop", word: "stopped" },
 });
 
@@ -102,6 +105,8 @@ class Step {
 function stateOf(call) {
   if (call.pending) return "held";
   if (call.duration_ms === undefined) return "running";
+  if (call.effect) return call.effect === "done" ? "lost" : "unknown";
+  if (call.reused) return "reused";
   return call.is_error ? "failed" : "done";
 }
 

@@ -1,4 +1,4 @@
-/** @import { Reply, Session } from "../types.js" */
+/** @import { Approval, Child, KeptTurn, Reply, Session } from "../types.js" */
 import { fill, h } from "../lib/dom.js";
 import { approvalCard } from "../ui/approval.js";
 import { copy } from "../ui/code.js";
@@ -14,6 +14,13 @@ export class Turn {
   #answer = h("div", { class: "answer slot" });
   #end = h("div", { class: "stack slot", tabindex: -1 });
   #draft = createDraft(this.#answer);
+  /** @type {Approval | undefined} */
+  #pending;
+  /** @type {Element | undefined} */
+  #retry;
+  /** The trace of the last reply that arrived. */
+  traceId = "";
+  hasFailed = false;
 
   /**
    * @param {Session} session
@@ -22,6 +29,7 @@ export class Turn {
    */
   constructor(session, message, decide) {
     this.session = session;
+    this.message = message;
     this.decide = decide;
     this.element = h(
       "article",
@@ -36,6 +44,7 @@ export class Turn {
   /** Returns the handlers of a reply's events. */
   start() {
     this.element.ariaBusy = "true";
+    this.hasFailed = false;
     // The button that was pressed is about to go, and the focus would go with it.
     if (this.#end.contains(document.activeElement)) this.#end.focus();
     fill(this.#answer);
@@ -58,11 +67,12 @@ export class Turn {
     this.#draft.take();
     this.#timeline.settle(reply.tool_calls);
     fill(this.#answer, reply.response && (await answerOf(reply)));
-    const pending = reply.pending_approval;
+    this.#pending = reply.pending_approval;
+    this.traceId = reply.trace_id;
     fill(
       this.#end,
       sourceList(reply.sources),
-      pending && approvalCard(pending, (approve) => this.decide(pending.id, approve)),
+      this.#approvalCard(),
       h(
         "footer",
         { class: "row" },
@@ -75,19 +85,52 @@ export class Turn {
   }
 
   /**
+   * @param {KeptTurn} kept
+   * @param {() => void} retry
+   */
+  async restore(kept, retry) {
+    if (!kept.error) return this.finish(kept);
+    this.#timeline.settle(kept.tool_calls);
+    this.fail(new Error(kept.error), retry);
+  }
+
+  /**
    * @param {unknown} error None if the user stopped it.
    * @param {() => void} retry
    */
   fail(error, retry) {
-    this.#draft.take();
-    this.#timeline.interrupt();
     const stopped = h(
       "div",
       { class: "row muted" },
       "You stopped this answer.",
       button("Try again", retry),
     );
-    fill(this.#end, error ? failure(error, retry) : stopped);
+    const notice = error ? failure(error, retry) : stopped;
+    this.#retry = notice.querySelector("button") ?? undefined;
+    this.hasFailed = true;
+    this.#breakOff(notice);
+  }
+
+  /** @param {unknown} error Why the user may not approve the call, which they can still reject. */
+  refuse(error) {
+    this.#breakOff([failure(error), this.#approvalCard()]);
+  }
+
+  /** Only a conversation's last turn can be resumed. Any other would start over. */
+  supersede() {
+    this.#retry?.remove();
+  }
+
+  /** @param {Child} notice */
+  #breakOff(notice) {
+    this.#draft.take();
+    this.#timeline.interrupt();
+    fill(this.#end, notice);
     this.element.ariaBusy = null;
+  }
+
+  #approvalCard() {
+    const pending = this.#pending;
+    return pending && approvalCard(pending, (approve) => this.decide(pending.id, approve));
   }
 }

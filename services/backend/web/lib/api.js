@@ -61,10 +61,11 @@ export async function request(path, options) {
  * Posts `body`, gives each server-sent event to its handler, and returns the data of `done`.
  * @param {string} path
  * @param {Options} options
- * @param {Record<string, (data: any) => void>} handlers
+ * @param {Record<string, (data: any) => void>} handlers The one named `headers` gets those first.
  */
 export async function stream(path, options, handlers) {
   const response = await send(path, { ...options, accept: "text/event-stream" });
+  handlers.headers?.(response.headers);
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   while (reader) {

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use serde_json::Value;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::{Approval, Conversation, Reply, Say, brief};
+use super::{Approval, Conversation, Next, Reply, Say, brief};
 use crate::output::{say, with_spinner};
 
 /// The backend's usual limit on a request.
@@ -18,30 +18,44 @@ pub(super) async fn converse(mut conversation: Conversation, as_json: bool) -> a
     let is_interactive = io::stdin().is_terminal();
     let mut lines =
         FramedRead::new(tokio::io::stdin(), LinesCodec::new_with_max_length(LONGEST_LINE));
-    let mut waiting = None::<Approval>;
+    let (mut waiting, mut failed) = (None::<Approval>, None);
     loop {
         if is_interactive {
             eprint!("{}", if waiting.is_some() { "\nApprove? [y/n] " } else { "\n> " });
         }
         let Some(line) = lines.next().await else { break };
         let line = line.context("a question must be a line of UTF-8 text, of at most 4 MiB")?;
-        if line.trim().is_empty() {
+        if line.trim().is_empty() && failed.is_none() {
             continue;
         }
-        let said = match (waiting.take(), Approval::decision(&line)) {
-            (Some(waiting), Some(approve)) => Say::Decision { approval: waiting.id, approve },
-            (Some(undecided), None) => {
+        let mut decided = None;
+        let said = match (failed.take(), waiting.take(), Approval::decision(&line)) {
+            (Some(said), ..) if line.trim().is_empty() => said,
+            (_, Some(waiting), Some(approve)) => {
+                Say::Decision { approval: decided.insert(waiting).id.clone(), approve }
+            }
+            (_, Some(undecided), None) => {
                 eprintln!("{undecided}");
                 Say::Message(line)
             }
-            (None, _) => Say::Message(line),
+            (_, None, _) => Say::Message(line),
         };
         match with_spinner(conversation.send(&said)).await {
             Ok(reply) => {
                 print_reply(&reply, as_json)?;
                 waiting = Reply::read(&reply)?.pending_approval;
             }
-            Err(error) if is_interactive => eprintln!("error: {error:#}"),
+            Err(error) if is_interactive => {
+                eprintln!("error: {error:#}");
+                match Next::after(&error, said, decided) {
+                    Next::TryAgain(said) => {
+                        eprintln!("Press Enter to try again.");
+                        failed = Some(said);
+                    }
+                    Next::Decide(call) => waiting = Some(call),
+                    Next::Nothing => {}
+                }
+            }
             Err(error) => return Err(error),
         }
     }
@@ -59,7 +73,11 @@ pub(crate) fn print_reply(reply: &Value, as_json: bool) -> anyhow::Result<()> {
             // Whoever approves a call must see all of it.
             say(format!("  waits   {name} {}", call.arguments))?;
         } else {
-            let outcome = if call.is_error { "failed:" } else { "->" };
+            let outcome = match call.effect {
+                Some(effect) => format!("{effect}:"),
+                None if call.is_error => "failed:".to_owned(),
+                None => "->".to_owned(),
+            };
             let (arguments, result) = (brief(&call.arguments), brief(&call.result));
             say(format!("  tool    {name} {arguments} {outcome} {result}"))?;
         }

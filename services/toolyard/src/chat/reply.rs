@@ -19,6 +19,9 @@ pub(crate) struct Reply {
     pub(crate) model: String,
     pub(crate) conversation_id: Option<String>,
     pub(crate) pending_approval: Option<Approval>,
+    pub(crate) trace_id: Option<String>,
+    /// Why a kept turn has no answer.
+    pub(crate) error: Option<String>,
 }
 
 /// A call as a reply lists it, or as much of it as an event knows.
@@ -33,6 +36,9 @@ pub(crate) struct Call {
     pub(crate) is_error: bool,
     pub(crate) duration_ms: u64,
     pub(crate) pending: bool,
+    /// Set if a write that failed has taken effect all the same, or may have.
+    pub(crate) effect: Option<String>,
+    pub(crate) reused: bool,
 }
 
 #[derive(Deserialize)]

@@ -11,7 +11,9 @@ use super::{
     prompt::Prompt,
     transcript::Transcript,
 };
-use crate::chat::{Approval, Reply, Say, Update};
+use crate::chat::{Approval, Next, Reply, Say, Update};
+
+const TRYING_AGAIN: &str = "Trying again. A write that was made is not sent again.";
 
 pub(super) struct App {
     pub(super) address: String,
@@ -22,6 +24,8 @@ pub(super) struct App {
     pub(super) prompt: Prompt,
     pub(super) documents: Documents,
     pub(super) turn: Turn,
+    /// What was said last and the call that it decided, until an answer comes.
+    pub(super) unanswered: Option<(Say, Option<Approval>)>,
     /// The transcript has the focus, in place of the input line.
     pub(super) is_browsing: bool,
     /// Why the last key did nothing.
@@ -56,11 +60,13 @@ impl App {
             prompt: Prompt::default(),
             documents: Documents::default(),
             turn: Turn::Over,
+            unanswered: None,
             is_browsing: false,
             complaint: None,
         };
         for (message, reply) in past {
             app.prompt.remember(&message);
+            app.unanswered = reply.error.as_ref().map(|_| (Say::Message(message.clone()), None));
             app.transcript.push_turn(message, reply);
         }
         app
@@ -82,6 +88,7 @@ impl App {
 
     pub(super) fn update(&mut self, update: anyhow::Result<Update>) {
         match update {
+            Ok(Update::Began(_)) => {}
             Ok(Update::Text(piece)) => self.transcript.write(&piece),
             Ok(Update::CallStarted(call)) => self.transcript.set_call(call, CallState::Running),
             Ok(Update::CallEnded(call)) => {
@@ -89,7 +96,7 @@ impl App {
                 self.transcript.set_call(call, state);
             }
             Ok(Update::Done(reply)) => self.finish(reply),
-            Err(error) => self.abandon(Entry::Failure(format!("{error:#}"))),
+            Err(error) => self.fail(&error),
         }
     }
 
@@ -135,7 +142,7 @@ impl App {
 
     fn clear(&mut self) -> Action {
         (self.transcript, self.documents) = (Transcript::new(), Documents::default());
-        (self.turn, self.is_browsing) = (Turn::Over, false);
+        (self.turn, self.unanswered, self.is_browsing) = (Turn::Over, None, false);
         self.prompt.clear();
         Action::Forget
     }
@@ -162,21 +169,27 @@ impl App {
 
     fn submit(&mut self) -> Option<Say> {
         let line = self.prompt.text().trim().to_owned();
-        let say = match (&self.turn, Approval::decision(&line)) {
+        let (say, decided) = match (&self.turn, Approval::decision(&line)) {
             (Turn::Waiting(approval), Some(approve)) => {
                 let verdict = if approve { "You approved it." } else { "You rejected it." };
                 self.transcript.push(Entry::Notice(verdict.to_owned()));
-                Say::Decision { approval: approval.id.clone(), approve }
+                (Say::Decision { approval: approval.id.clone(), approve }, Some(approval.clone()))
             }
             (Turn::Waiting(_), None) => return self.refuse("Type y or n alone, or press Esc."),
+            (Turn::Over, _) if line.is_empty() => {
+                let unanswered = self.unanswered.take()?;
+                self.transcript.push(Entry::Notice(TRYING_AGAIN.to_owned()));
+                unanswered
+            }
             _ if line.is_empty() => return None,
             (Turn::Running(_), _) => return self.refuse("Wait for the answer, or press Esc."),
             (Turn::Over, _) => {
                 self.prompt.remember(&line);
                 self.transcript.push(Entry::Question(line.clone()));
-                Say::Message(line)
+                (Say::Message(line), None)
             }
         };
+        self.unanswered = Some((say.clone(), decided));
         self.prompt.clear();
         (self.turn, self.transcript.scroll) = (Turn::Running(Duration::ZERO), Scroll::at_end());
         Some(say)
@@ -189,6 +202,7 @@ impl App {
 
     fn finish(&mut self, reply: Reply) {
         (self.model, self.turn, self.complaint) = (Some(reply.model), Turn::Over, None);
+        self.unanswered = None;
         if !reply.sources.is_empty() {
             self.transcript.push(Entry::Sources(reply.sources));
         }
@@ -196,6 +210,16 @@ impl App {
             self.transcript.settle_calls(CallState::Waiting);
             self.transcript.push(Entry::Approval(approval.clone()));
             (self.turn, self.transcript.scroll) = (Turn::Waiting(approval), Scroll::at_end());
+        }
+    }
+
+    fn fail(&mut self, error: &anyhow::Error) {
+        self.abandon(Entry::Failure(format!("{error:#}")));
+        let Some((said, decided)) = self.unanswered.take() else { return };
+        match Next::after(error, said, decided.clone()) {
+            Next::TryAgain(said) => self.unanswered = Some((said, decided)),
+            Next::Decide(call) => self.turn = Turn::Waiting(call),
+            Next::Nothing => {}
         }
     }
 

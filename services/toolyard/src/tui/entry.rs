@@ -86,6 +86,8 @@ fn call(call: &Call, state: CallState) -> Vec<Row> {
         CallState::Running => ("  … ".yellow(), "running".to_owned()),
         CallState::Waiting => ("  ? ".yellow(), "waits for approval".to_owned()),
         CallState::Interrupted => ("  ! ".yellow(), "interrupted".to_owned()),
+        CallState::Ended if call.effect.is_some() => ("  ! ".yellow(), duration(call.duration_ms)),
+        CallState::Ended if call.reused => ("  ✓ ".green(), "done before".to_owned()),
         CallState::Ended if call.is_error => ("  ✗ ".red(), duration(call.duration_ms)),
         CallState::Ended => ("  ✓ ".green(), duration(call.duration_ms)),
     };

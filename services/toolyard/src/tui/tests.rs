@@ -164,6 +164,30 @@ fn escape_stops_a_turn_and_a_failure_ends_one() {
 }
 
 #[test]
+fn an_empty_line_tries_again_until_an_answer_comes() {
+    let again = || Some(Action::Send(Say::Message("Pay".to_owned())));
+    let kept = reply(json!({"error": "The turn was stopped."}));
+    let mut session = Session(App::new(String::new(), None, vec![("Pay".to_owned(), kept)]));
+    assert!(session.shows("The turn was stopped.") && session.shows("try again"));
+    assert_eq!(session.press(KeyCode::Enter), again());
+    session.0.update(Err(anyhow!("The model is overloaded.")));
+    assert_eq!(session.press(KeyCode::Enter), again());
+    session.done(json!({}));
+    assert_eq!(session.press(KeyCode::Enter), None);
+}
+
+#[test]
+fn a_call_that_may_not_be_approved_can_still_be_rejected() {
+    let mut session = Session::asking("Delete it");
+    session.done(json!({"pending_approval": {"id": "7", "name": "delete", "arguments": {}}}));
+    session.enter("y");
+    let (status, detail) = (reqwest::StatusCode::FORBIDDEN, "No scope.".to_owned());
+    session.0.update(Err(crate::client::Problem { status, detail, conversation_id: None }.into()));
+    let rejection = Say::Decision { approval: "7".to_owned(), approve: false };
+    assert_eq!(session.enter("n"), Some(Action::Send(rejection)));
+}
+
+#[test]
 fn history_keeps_the_draft_and_a_paste_is_one_message() {
     let past = ["one", "two"].map(|message| (message.to_owned(), reply(json!({}))));
     let mut session = Session(App::new(String::new(), None, past.into()));

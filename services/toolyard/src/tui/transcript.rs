@@ -40,7 +40,10 @@ impl Transcript {
             let state = if call.pending { CallState::Waiting } else { CallState::Ended };
             self.push(Entry::Call(call, state));
         }
-        self.write(&reply.response);
+        match reply.error {
+            Some(error) => self.push(Entry::Failure(error)),
+            None => self.write(&reply.response),
+        }
         if !reply.sources.is_empty() {
             self.push(Entry::Sources(reply.sources));
         }

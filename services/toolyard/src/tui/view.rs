@@ -34,6 +34,7 @@ const TYPING: Hints = &[
     ("Esc", "scroll"),
     ("↑↓", "history"),
 ];
+const UNANSWERED: Hints = &[("Enter", "try again"), ("Ctrl+C", "quit"), ("Ctrl+R", "clear")];
 const RUNNING: Hints = &[("Esc", "stop"), ("Ctrl+C", "quit"), ("PgUp/PgDn", "scroll")];
 const WAITING: Hints =
     &[("y Enter", "approve"), ("n Enter", "reject"), ("Esc", "later"), ("PgUp/PgDn", "scroll")];
@@ -72,6 +73,9 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame<'_>) {
     let line = match (app.complaint, &app.turn) {
         (Some(complaint), _) => complaint.yellow().into(),
         _ if app.is_browsing => hints(BROWSING, footer),
+        (_, Turn::Over) if app.unanswered.is_some() && app.prompt.text().is_empty() => {
+            hints(UNANSWERED, footer)
+        }
         (_, Turn::Over) => hints(TYPING, footer),
         (_, Turn::Running(_)) => hints(RUNNING, footer),
         (_, Turn::Waiting(_)) => hints(WAITING, footer),
