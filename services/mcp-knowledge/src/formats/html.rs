@@ -42,6 +42,20 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
     Ok(Parsed { title: choose_title(title, page.first_heading).or(parsed.title), ..parsed })
 }
 
+/// Adds the table that `source` is, unless it only lays other things out. Says whether it did.
+pub(super) fn write_table(source: &str, draft: &mut Draft) -> Result<bool> {
+    let tree = HtmlToMarkdown::new().html_to_tree(source).map_err(Unreadable::corrupt)?;
+    let root = tree.root();
+    if !root.find(|node| is_one_of(node, &["table"])).is_some_and(|it| grid::holds_data(&it)) {
+        return Ok(false);
+    }
+    let mut page = Page { draft: std::mem::take(draft), ..Page::default() };
+    page.visit(&root, 0)?;
+    page.end_paragraph()?;
+    *draft = page.draft;
+    Ok(true)
+}
+
 /// What a `<meta>` or an XML declaration says. Both are ASCII, so any decoding will show them.
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).to_lowercase();
