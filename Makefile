@@ -1,7 +1,7 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 TOOLYARD := $(TARGET)/debug/toolyard
 ENV_FILE := $(if $(wildcard .env),--env-file .env)
-# The tests never download: they are handed the folder of the model, fetched once before they start.
+# The tests never download: they are handed the folder of the models, fetched once before they start.
 WITH_MODEL := TOOLYARD_MODEL_DIR="$$($(TOOLYARD) model fetch)" && export TOOLYARD_MODEL_DIR &&
 IGNORED_TESTS := cargo test --locked --workspace -- --ignored
 IN_BROWSER := $(WITH_MODEL) TOOLYARD="$(abspath $(TOOLYARD))" npm run --silent --prefix tests/browser
@@ -9,7 +9,7 @@ STACK ?= $(if $(shell command -v cargo),embedded,$(if $(shell command -v docker)
 
 .PHONY: run-demo demo-embedded demo-compose up down build dist eval bench lint check-compose screenshots
 .PHONY: test test-all test-neo4j test-postgres test-clients test-terminal test-browser test-compose
-.PHONY: test-release-servers test-full-disk check-release
+.PHONY: test-release-servers test-full-disk check-release test-multilingual
 .NOTPARALLEL:
 
 run-demo: $(filter demo-embedded demo-compose,demo-$(STACK))
@@ -34,7 +34,7 @@ test: build
 	$(WITH_MODEL) cargo test --locked --workspace
 
 test-all: test lint check-compose test-neo4j test-postgres test-release-servers test-clients \
-	test-terminal test-browser test-full-disk check-release
+	test-terminal test-browser test-full-disk check-release test-multilingual
 
 lint: tests/browser/node_modules
 	cargo fmt --all --check
@@ -57,6 +57,10 @@ test-clients: build
 
 test-terminal: build
 	$(WITH_MODEL) $(IGNORED_TESTS) tmux
+
+test-multilingual: build
+	$(TOOLYARD) model fetch ibm-granite/granite-embedding-107m-multilingual
+	$(WITH_MODEL) $(IGNORED_TESTS) multilingual
 
 test-full-disk: build
 	$(WITH_MODEL) scripts/with-small-disk.sh $(IGNORED_TESTS) full_disk --test-threads 1
@@ -85,6 +89,7 @@ tests/browser/node_modules: tests/browser/package-lock.json
 
 eval: build
 	$(if $(DATA),,$(error name a folder of labelled sets, as in: make eval DATA=path))
+	$(WITH_MODEL) python3 -B scripts/eval/questions.py $(TOOLYARD) "$(DATA)"
 	$(WITH_MODEL) python3 -B scripts/eval/documents.py $(TOOLYARD) "$(DATA)" $(EVAL_FLAGS)
 	$(WITH_MODEL) python3 -B scripts/eval/tools.py $(TOOLYARD) "$(DATA)"
 

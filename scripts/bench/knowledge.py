@@ -157,14 +157,17 @@ def _resized(export: Path, chunks: int, resized: Path) -> Path:
 
 
 def _search(service: Service, question: str) -> list[str]:
-    passages = service.call("query_knowledge_base", question=question)["passages"]
+    passages = service.call("query_knowledge_base", question=question, rerank=False)["passages"]
     return [passage["document_id"] for passage in passages]
 
 
 def _searches(service: Service, questions: list[str]) -> Plan:
     """Under load, each question must find first what it finds first at rest."""
     cases = [
-        ({"question": it}, f'"passages":[{{"document_id":"{_search(service, it)[0]}"')
+        (
+            {"question": it, "rerank": False},
+            f'"passages":[{{"document_id":"{_search(service, it)[0]}"',
+        )
         for it in questions
     ]
     return tool_calls(service.url, "query_knowledge_base", cases)

@@ -24,7 +24,9 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="keep embedded corpora here, for the next run")
     arguments = parser.parse_args()
     if not (sets := find_sets(arguments.data)):
-        parser.error(f"there is no corpus.jsonl below {arguments.data}")
+        if any(arguments.data.rglob("questions.jsonl")):
+            return
+        parser.error(f"there is no corpus.jsonl or questions.jsonl below {arguments.data}")
 
     print("nDCG@10 / recall@5\n\n| Set | Store | Without the graph | With it |\n|---|---|---|---|")
     problems = []

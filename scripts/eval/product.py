@@ -71,7 +71,7 @@ class Toolyard:
         with subprocess.Popen(command, env=environment) as process:
             try:
                 url = f"http://127.0.0.1:{port}"
-                _wait_until_healthy(url, process)
+                wait_until_healthy(url, process)
                 yield Service(url, process.pid)
             finally:
                 process.terminate()
@@ -100,7 +100,7 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _wait_until_healthy(url: str, process: subprocess.Popen[bytes]) -> None:
+def wait_until_healthy(url: str, process: subprocess.Popen[bytes]) -> None:
     deadline = time.monotonic() + START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         try:

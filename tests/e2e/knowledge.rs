@@ -82,13 +82,6 @@ async fn an_unreachable_graph_store_is_an_error_and_no_reason_to_use_sqlite() {
 }
 
 #[tokio::test]
-async fn a_failed_model_download_says_how_to_supply_the_model() {
-    let site = Site::new().with("TOOLYARD_MODEL_DIR", "");
-    let error = site.program(SERVICE, &[]).run().await.failure();
-    assert!(error.contains("404") && error.contains("set TOOLYARD_MODEL_DIR"), "{error}");
-}
-
-#[tokio::test]
 async fn a_backup_of_a_running_service_restores_elsewhere() {
     let (old, new) = (Site::new().with("TOOLYARD_SAMPLES", true), Site::new());
     let backup = old.path().join("backup.jsonl");

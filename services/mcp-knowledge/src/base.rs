@@ -1,10 +1,13 @@
 //! The knowledge base: a store together with the embedder that its vectors come from.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use toolyard_retrieval::{EmbedError, Embedder};
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+use toolyard_retrieval::{EmbedError, Embedder, Reranker};
 use toolyard_tools::ToolError;
 use toolyard_tools::paging::{PageSize, bad_cursor};
 
@@ -12,45 +15,90 @@ use crate::formats::Parser;
 use crate::store::{Model, Result, Store, Summary};
 use crate::writer::{Writer, mismatch};
 
+/// How long a search or a health check waits for a model that is being downloaded.
+const DOWNLOAD_PATIENCE: Duration = Duration::from_millis(200);
+
 pub(crate) struct KnowledgeBase {
     pub store: Arc<dyn Store>,
     pub writer: Writer,
     pub embedder: Embedder,
-    pub model: Model,
+    pub reranker: Reranker,
     pub parser: Parser,
+    /// Empty until the embedder's model has been downloaded.
+    pub model: OnceCell<Model>,
 }
 
 impl KnowledgeBase {
-    /// Fails if the store's vectors are another model's. An empty store takes on any model.
+    /// Fails if the store's vectors are another model's, but not if the model cannot be downloaded.
     pub(crate) async fn open(store: Arc<dyn Store>, embedder: Embedder) -> Result<Self> {
-        let base = Self::unchecked(store, embedder).await?;
-        if base.store.model().await? != base.model && base.store.count(&[]).await? == 0 {
-            base.writer.set_model(&base.model.name, base.model.dimension, false).await?;
+        let base = Self::unchecked(store, embedder);
+        match base.embedder.dimension().await {
+            Ok(dimension) => drop(base.model.set(base.adopt(dimension).await?)),
+            Err(error @ EmbedError::Download { .. }) => {
+                tracing::warn!(%error, "searches go by words alone, and no document can be added");
+            }
+            Err(error) => return Err(embed_error(error)),
         }
-        base.check_model().await?;
-        base.store.index_vectors(base.model.dimension).await?;
         Ok(base)
     }
 
-    pub(crate) async fn unchecked(store: Arc<dyn Store>, embedder: Embedder) -> Result<Self> {
-        let dimension = embedder.dimension().await.map_err(embed_error)?;
-        let model = Model { name: embedder.model().to_owned(), dimension, stale_through: 0 };
+    pub(crate) fn unchecked(store: Arc<dyn Store>, embedder: Embedder) -> Self {
         let (writer, parser) = (Writer::new(store.clone()), Parser::default());
-        Ok(Self { writer, store, embedder, model, parser })
+        Self {
+            writer,
+            store,
+            embedder,
+            reranker: Reranker::default(),
+            parser,
+            model: OnceCell::new(),
+        }
+    }
+
+    pub(crate) async fn model(&self) -> Result<&Model> {
+        let adopt =
+            || async { self.adopt(self.embedder.dimension().await.map_err(embed_error)?).await };
+        self.model.get_or_try_init(adopt).await
+    }
+
+    /// Why the embedder cannot be used yet, if it cannot.
+    pub(crate) async fn missing_model(&self) -> Option<String> {
+        if self.model.initialized() {
+            return None;
+        }
+        match timeout(DOWNLOAD_PATIENCE, self.embedder.dimension()).await {
+            Ok(dimension) => dimension.err().map(|error| error.to_string()),
+            Err(_) => Some("the embedding model is being downloaded".to_owned()),
+        }
+    }
+
+    /// An empty store takes on any model.
+    async fn adopt(&self, dimension: usize) -> Result<Model> {
+        let model = Model { name: self.embedder.model().to_owned(), dimension, stale_through: 0 };
+        if self.store.model().await? != model && self.store.count(&[]).await? == 0 {
+            self.writer.set_model(&model.name, dimension, false).await?;
+        }
+        self.check_stored(&model).await?;
+        self.store.index_vectors(dimension).await?;
+        Ok(model)
     }
 
     /// Fails if the store is down, or has been reindexed since this process opened it.
     pub(crate) async fn check_model(&self) -> Result<()> {
+        self.check_stored(self.model().await?).await
+    }
+
+    async fn check_stored(&self, own: &Model) -> Result<()> {
         let stored = self.store.model().await?;
-        if stored == self.model { Ok(()) } else { Err(mismatch(&stored, &self.model)) }
+        if stored == *own { Ok(()) } else { Err(mismatch(&stored, own)) }
     }
 
     /// An endpoint may begin to serve another model under the same name.
-    pub(crate) fn check_vector(&self, vector: &[f32]) -> Result<()> {
-        if vector.len() == self.model.dimension {
+    pub(crate) async fn check_vector(&self, vector: &[f32]) -> Result<()> {
+        let model = self.model().await?;
+        if vector.len() == model.dimension {
             return Ok(());
         }
-        Err(mismatch(&self.model, &Model { dimension: vector.len(), ..self.model.clone() }))
+        Err(mismatch(model, &Model { dimension: vector.len(), ..model.clone() }))
     }
 
     pub(crate) async fn summary(&self, id: &str) -> Result<Summary> {
@@ -72,7 +120,12 @@ impl KnowledgeBase {
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<()> {
-        if self.writer.delete(&self.model, id).await? { Ok(()) } else { Err(not_found(id)) }
+        // Deleting needs no embedder, but must not happen during a reindex.
+        let model = match self.model.get() {
+            Some(model) => model.clone(),
+            None => Model { stale_through: 0, ..self.store.model().await? },
+        };
+        if self.writer.delete(&model, id).await? { Ok(()) } else { Err(not_found(id)) }
     }
 }
 

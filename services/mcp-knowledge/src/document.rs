@@ -36,7 +36,7 @@ pub(crate) struct Chunk {
     pub vector: Vec<f32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct Passage {
     pub document_id: String,
     pub title: String,
@@ -46,6 +46,9 @@ pub(crate) struct Passage {
     pub page: Option<u32>,
     pub text: String,
     pub score: f64,
+    /// The reranker's logit, if it read the passage: above 0 for a likely answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relevance: Option<f64>,
     /// The document whose link or mention led to this passage.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reached_from: Option<Referrer>,

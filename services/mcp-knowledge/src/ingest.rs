@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use tokio::task::spawn_blocking;
+use toolyard_retrieval::language;
 use toolyard_tools::ToolError;
 
 use crate::base::{KnowledgeBase, embed_error};
@@ -15,6 +16,9 @@ use crate::writer::{IfExists, already_exists};
 
 /// Chunks embedded between two reports of progress.
 const BATCH: usize = 32;
+const NOT_ENGLISH: &str = "Much of the text is not English, which the default embedding model reads \
+    poorly. Set TOOLYARD_EMBEDDING_MODEL=ibm-granite/granite-embedding-107m-multilingual, and run \
+    `toolyard reindex`.";
 
 pub(crate) struct Submission {
     pub id: String,
@@ -38,7 +42,7 @@ pub(crate) struct Stored {
     pub title: String,
     pub chunks: usize,
     pub outcome: Outcome,
-    /// Sentences about the parts of a file that could not be read.
+    /// Sentences about the parts of a file that could not be read, or not well.
     pub warnings: Vec<String>,
 }
 
@@ -118,7 +122,7 @@ impl KnowledgeBase {
             Document { id, title, tags, fingerprint, text: parsed.text, chunks: Vec::new() };
         let cut = move |chunker: &Chunker, _| chunker.chunks(parsed.blocks);
         let stored = self.embed_and_put(document, cut, if_exists, on_progress).await?;
-        Ok(Stored { warnings: parsed.warnings, ..stored })
+        Ok(Stored { warnings: [parsed.warnings, stored.warnings].concat(), ..stored })
     }
 
     /// Stores a document whose chunks were cut and embedded for another model.
@@ -152,17 +156,25 @@ impl KnowledgeBase {
         for (chunks, batch) in document.chunks.chunks_mut(BATCH).zip(texts.chunks(BATCH)) {
             let vectors = self.embedder.embed_passages(batch).await.map_err(embed_error)?;
             for (chunk, vector) in chunks.iter_mut().zip(vectors) {
-                self.check_vector(&vector)?;
+                self.check_vector(&vector).await?;
                 chunk.vector = vector;
             }
             done += batch.len();
             on_progress(done, texts.len());
         }
+        let is_misread = self.embedder.reads_only_english() && is_largely_foreign(&texts);
+        let warnings = Vec::from_iter(is_misread.then(|| NOT_ENGLISH.to_owned()));
         drop(texts);
 
         let title = document.title.clone();
-        let replaced = self.writer.put(&self.model, vec![document], if_exists).await?;
+        let replaced = self.writer.put(self.model().await?, vec![document], if_exists).await?;
         let outcome = if replaced { Outcome::Replaced } else { Outcome::Created };
-        Ok(Stored { title, chunks: done, outcome, warnings: Vec::new() })
+        Ok(Stored { title, chunks: done, outcome, warnings })
     }
+}
+
+/// Judged by a sample, spread over the document.
+fn is_largely_foreign(texts: &[String]) -> bool {
+    let sample = texts.iter().step_by(texts.len().div_ceil(BATCH).max(1));
+    3 * sample.clone().filter(|text| language::is_foreign(text)).count() > sample.count()
 }

@@ -14,7 +14,7 @@ use crate::archive::{Line, VERSION};
 use crate::base::KnowledgeBase;
 use crate::document::Document;
 use crate::samples::is_sample;
-use crate::store::{Result, Store, Summary};
+use crate::store::{Model, Result, Store, Summary};
 use crate::writer::IfExists;
 
 const PAGE: usize = 500;
@@ -96,7 +96,8 @@ impl Knowledge {
             "the export has version {version}; upgrade Toolyard to import it"
         );
         let base = self.open().await?;
-        let is_same_model = model == base.model.name && dimension == base.model.dimension;
+        let own = base.model().await?;
+        let is_same_model = model == own.name && dimension == own.dimension;
 
         let store = base.store.clone();
         let mut import =
@@ -123,18 +124,20 @@ impl Knowledge {
         store: Arc<dyn Store>,
         on_progress: impl Fn(usize),
     ) -> anyhow::Result<usize> {
-        let mut base = KnowledgeBase::unchecked(store, self.embedder.clone()).await?;
-        let (name, dimension) = (base.model.name.clone(), base.model.dimension);
+        let mut base = KnowledgeBase::unchecked(store, self.embedder.clone());
+        let (name, dimension) =
+            (self.embedder.model().to_owned(), self.embedder.dimension().await?);
         let stored = base.store.model().await?;
         if stored.name != name || stored.dimension != dimension {
             base.writer.set_model(&name, dimension, true).await?;
         }
-        base.model.stale_through = base.store.model().await?.stale_through;
+        let stale_through = base.store.model().await?.stale_through;
+        base.model = Model { name: name.clone(), dimension, stale_through }.into();
         base.store.index_vectors(dimension).await?;
 
         let (mut summaries, mut embedded) = (std::pin::pin!(summaries(&*base.store)), 0);
         while let Some(summary) = summaries.try_next().await? {
-            if summary.revision <= base.model.stale_through
+            if summary.revision <= stale_through
                 && let Some(document) = read_whole(&*base.store, summary).await?
             {
                 let id = document.id.clone();
@@ -182,7 +185,7 @@ impl Import {
             return Ok(());
         }
         self.written += 1;
-        let dimension = self.base.model.dimension;
+        let dimension = self.base.model().await?.dimension;
         if !self.is_same_model || document.chunks.iter().any(|it| it.vector.len() != dimension) {
             return self.base.embed_again(document).await.map(drop);
         }
@@ -194,7 +197,7 @@ impl Import {
     async fn commit(&mut self) -> Result<()> {
         let documents = std::mem::take(&mut self.waiting);
         if !documents.is_empty() {
-            self.base.writer.put(&self.base.model, documents, IfExists::Replace).await?;
+            self.base.writer.put(self.base.model().await?, documents, IfExists::Replace).await?;
         }
         Ok(())
     }

@@ -1,62 +1,114 @@
 //! Ranking passages, the same way on every store.
 
+mod follow_up;
 mod hop;
+mod hybrid;
+mod rerank;
+mod spelling;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use toolyard_retrieval::{fuse, text};
+use schemars::JsonSchema;
+use serde::Serialize;
 use toolyard_tools::ToolError;
 
 use crate::base::{KnowledgeBase, embed_error};
 use crate::document::{Passage, Referrer};
 use crate::store::{ChunkKey, Hit, Result};
 
-/// How many chunks each of the two searches puts forward. It is at least the largest `top_k`.
-const CANDIDATES: usize = 200;
 const MAX_QUERY_BYTES: usize = 16 * 1024;
-const MAX_TERMS: usize = 256;
-const MAX_IDENTIFIERS: usize = 4;
-/// Within a question, an identifier in more passages than this is a topic, which BM25 weighs well.
-const MAX_IDENTIFIER_HOLDERS: usize = 3;
 /// A search starts again when a document that it found is replaced under it.
 const ATTEMPTS: usize = 3;
 
 pub(crate) struct Search<'a> {
     pub text: &'a str,
+    /// The question before this one.
+    pub context: Option<&'a str>,
     pub tags: &'a [String],
     pub top_k: usize,
-    pub method: Method,
+    pub follows_links: bool,
+    pub reranks: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Method {
-    /// By cosine alone.
-    Vectors,
-    /// By cosine and BM25.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Found {
+    /// Best first.
+    passages: Vec<Passage>,
+    ranking: Ranking,
+    /// What was searched for, if the question's spelling was corrected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    corrected_question: Option<String>,
+}
+
+/// `hybrid` is by meaning and words, `reranked` then by a cross-encoder, `lexical` by words alone.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Ranking {
+    Reranked,
     Hybrid,
-    /// By cosine and BM25, and then along links.
-    Graph,
+    Lexical,
+}
+
+/// A question as it is searched for.
+struct Asked<'a> {
+    text: String,
+    /// The question that it follows up, and how much that counts.
+    context: Option<(String, f32)>,
+    /// Of both; there is none while the model is being downloaded.
+    vector: Option<Vec<f32>>,
+    tags: &'a [String],
 }
 
 struct Ranked {
     key: ChunkKey,
     score: f32,
+    /// It has a rare term of the question, and so goes before all that have none.
+    is_exact: bool,
+    relevance: Option<f32>,
     reached_from: Option<Referrer>,
 }
 
 impl KnowledgeBase {
-    pub(crate) async fn search(&self, search: &Search<'_>) -> Result<Vec<Passage>> {
-        if search.text.trim().is_empty() {
-            return Err(ToolError::invalid("There is nothing to search for: the text is empty."));
-        }
-        let embed = async { self.embedder.embed_query(search.text).await.map_err(embed_error) };
-        let (vector, ()) = tokio::try_join!(embed, self.check_model())?;
-        self.check_vector(&vector)?;
+    pub(crate) async fn search(&self, search: &Search<'_>) -> Result<Found> {
+        let typed = searchable(search.text)?;
+        let corrected_question = self.mend(typed, search.tags).await?;
+        let asked =
+            self.read_question(corrected_question.as_deref().unwrap_or(typed), search).await?;
 
+        let (mut passages, mut is_reranked) = (Vec::new(), false);
+        for _ in 0..ATTEMPTS {
+            let mut ranking = self.hybrid(&asked).await?;
+            is_reranked = search.reranks && self.rerank(&asked.text, &mut ranking).await?;
+            raise_exact(&mut ranking);
+            if let Some(vector) = asked.vector.as_ref().filter(|_| search.follows_links) {
+                self.follow_links(&mut ranking, vector, search.tags).await?;
+            }
+            ranking.truncate(search.top_k);
+            passages = self.read(&ranking).await?;
+            if passages.len() == ranking.len() {
+                break;
+            }
+        }
+        let ranking = match asked.vector {
+            _ if is_reranked => Ranking::Reranked,
+            Some(_) => Ranking::Hybrid,
+            None => Ranking::Lexical,
+        };
+        Ok(Found { passages, ranking, corrected_question })
+    }
+
+    /// By cosine alone.
+    pub(crate) async fn similar(
+        &self,
+        text: &str,
+        tags: &[String],
+        top_k: usize,
+    ) -> Result<Vec<Passage>> {
+        let vector = self.embed(searchable(text)?).await?;
         let mut passages = Vec::new();
         for _ in 0..ATTEMPTS {
-            let mut ranking = self.rank(search, &vector).await?;
-            ranking.truncate(search.top_k);
+            let hits = self.store.nearest(&vector, tags, top_k).await?;
+            let ranking: Vec<_> = hits.into_iter().map(Ranked::from).collect();
             passages = self.read(&ranking).await?;
             if passages.len() == ranking.len() {
                 break;
@@ -65,73 +117,71 @@ impl KnowledgeBase {
         Ok(passages)
     }
 
-    async fn rank(&self, search: &Search<'_>, vector: &[f32]) -> Result<Vec<Ranked>> {
-        let hits = match search.method {
-            Method::Vectors => self.store.nearest(vector, search.tags, search.top_k).await?,
-            Method::Hybrid | Method::Graph => self.hybrid(search, vector).await?,
-        };
-        let ranked = |(key, score): Hit| Ranked { key, score: score.min(1.0), reached_from: None };
-        let mut ranking = hits.into_iter().map(ranked).collect();
-        if search.method == Method::Graph {
-            self.follow_links(&mut ranking, vector, search.tags).await?;
+    async fn read_question<'a>(&self, text: &str, search: &Search<'a>) -> Result<Asked<'a>> {
+        let mut asked =
+            Asked { text: text.to_owned(), context: None, vector: None, tags: search.tags };
+        if let Some(before) = search.context.and_then(|context| searchable(context).ok())
+            && let weight = follow_up::weight_of_context(text)
+            && weight > 0.0
+        {
+            let mended = self.mend(before, search.tags).await?;
+            asked.context = Some((mended.unwrap_or_else(|| before.to_owned()), weight));
         }
-        Ok(ranking)
+        if self.missing_model().await.is_some() {
+            return Ok(asked);
+        }
+        let mut vector = self.embed(text).await?;
+        if let Some((before, weight)) = &asked.context {
+            let before = self.embed(before).await?;
+            vector.iter_mut().zip(before).for_each(|(sum, value)| *sum += weight * value);
+            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+            vector.iter_mut().for_each(|value| *value /= length);
+        }
+        Ok(Asked { vector: Some(vector), ..asked })
     }
 
-    async fn hybrid(&self, search: &Search<'_>, vector: &[f32]) -> Result<Vec<Hit>> {
-        let query = &search.text[..search.text.floor_char_boundary(MAX_QUERY_BYTES)];
-        let (near, matching, exact) = tokio::try_join!(
-            self.store.nearest(vector, search.tags, CANDIDATES),
-            self.matching(query, search.tags),
-            self.holding_identifiers(query, search.tags),
-        )?;
-        let mut hits = fuse_hits(near, matching);
-        // ERR_4012 and ERR_4013 mean much the same to a model, so the exact one is put first.
-        for (_, score) in hits.iter_mut().filter(|(key, _)| exact.contains(key)) {
-            *score = 1.0 + *score / 100.0;
-        }
-        hits.sort_by(|(_, a), (_, b)| b.total_cmp(a));
-        Ok(hits)
-    }
-
-    async fn matching(&self, query: &str, tags: &[String]) -> Result<Vec<Hit>> {
-        let mut terms = text::query_terms(query);
-        terms.truncate(MAX_TERMS);
-        if terms.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.store.matching(&terms, tags, CANDIDATES).await
-    }
-
-    async fn holding_identifiers(&self, query: &str, tags: &[String]) -> Result<HashSet<ChunkKey>> {
-        let is_whole_query = query.split_whitespace().count() == 1;
-        let most = if is_whole_query { CANDIDATES } else { MAX_IDENTIFIER_HOLDERS };
-        let mut holders = HashSet::new();
-        for identifier in text::identifiers(query).into_iter().take(MAX_IDENTIFIERS) {
-            let hits = self.store.matching(&[identifier], tags, most + 1).await?;
-            if hits.len() <= most {
-                holders.extend(hits.into_iter().map(|(key, _)| key));
-            }
-        }
-        Ok(holders)
+    async fn embed(&self, text: &str) -> Result<Vec<f32>> {
+        let embed = async { self.embedder.embed_query(text).await.map_err(embed_error) };
+        let (vector, ()) = tokio::try_join!(embed, self.check_model())?;
+        self.check_vector(&vector).await.map(|()| vector)
     }
 
     /// The passages of `ranking` that still exist, in its order.
     async fn read(&self, ranking: &[Ranked]) -> Result<Vec<Passage>> {
         let keys: Vec<_> = ranking.iter().map(|ranked| ranked.key).collect();
         let mut found: HashMap<_, _> = self.store.passages(&keys).await?.into_iter().collect();
-        let passages = ranking.iter().filter_map(|Ranked { key, score, reached_from }| {
-            let score = (f64::from(*score) * 1e4).round() / 1e4;
-            Some(Passage { score, reached_from: reached_from.clone(), ..found.remove(key)? })
+        let rounded = |value: f32| (f64::from(value) * 1e4).round() / 1e4;
+        let passages = ranking.iter().filter_map(|ranked| {
+            Some(Passage {
+                score: rounded(ranked.score),
+                relevance: ranked.relevance.map(rounded),
+                reached_from: ranked.reached_from.clone(),
+                ..found.remove(&ranked.key)?
+            })
         });
         Ok(passages.collect())
     }
 }
 
-fn fuse_hits(near: Vec<Hit>, matching: Vec<Hit>) -> Vec<Hit> {
-    // Where every match fits in the list, the scale starts at no match, not at the weakest one.
-    let no_match = (matching.len() < CANDIDATES).then_some((None, 0.0));
-    let keyed = |hits: Vec<Hit>| hits.into_iter().map(|(key, score)| (Some(key), score));
-    let fused = fuse(keyed(near), keyed(matching).chain(no_match));
-    fused.into_iter().filter_map(|(key, score)| Some((key?, score))).collect()
+impl From<Hit> for Ranked {
+    fn from((key, score): Hit) -> Self {
+        Self { key, score: score.min(1.0), is_exact: false, relevance: None, reached_from: None }
+    }
+}
+
+fn searchable(text: &str) -> Result<&str> {
+    if text.trim().is_empty() {
+        return Err(ToolError::invalid("There is nothing to search for: the text is empty."));
+    }
+    Ok(&text[..text.floor_char_boundary(MAX_QUERY_BYTES)])
+}
+
+fn sort(ranking: &mut [Ranked]) {
+    ranking.sort_by(|a, b| b.is_exact.cmp(&a.is_exact).then(b.score.total_cmp(&a.score)));
+}
+
+/// Gives the exact matches, which lead `ranking`, the best score of any.
+fn raise_exact(ranking: &mut [Ranked]) {
+    let best = ranking.iter().map(|ranked| ranked.score).fold(0.0, f32::max);
+    ranking.iter_mut().filter(|ranked| ranked.is_exact).for_each(|ranked| ranked.score = best);
 }

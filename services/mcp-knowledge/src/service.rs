@@ -6,13 +6,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use toolyard_base::Samples;
 use toolyard_proto::current::knowledge_service_server::KnowledgeServiceServer;
-use toolyard_retrieval::Embedder;
+use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_runtime::{App, Check, HealthCheck, Host, Service, Settings};
 
 use crate::base::KnowledgeBase;
 use crate::formats::Parser;
 use crate::grpc::Ingest;
-use crate::search::Method;
 use crate::store::Store;
 use crate::store::neo4j::{Neo4jConfig, Neo4jStore};
 use crate::store::sqlite::SqliteStore;
@@ -21,8 +20,9 @@ use crate::{samples, tools};
 pub struct Knowledge {
     location: Location,
     pub(crate) embedder: Embedder,
+    reranker: Reranker,
     parser: Parser,
-    method: Method,
+    follows_links: bool,
     max_document_bytes: usize,
     samples: Samples,
 }
@@ -56,12 +56,9 @@ impl Service for Knowledge {
         Self {
             location,
             embedder: Embedder::from_settings(settings),
+            reranker: Reranker::from_settings(settings),
             parser: Parser::from_settings(settings),
-            method: if settings.flag("TOOLYARD_IGNORE_LINKS") {
-                Method::Hybrid
-            } else {
-                Method::Graph
-            },
+            follows_links: !settings.flag("TOOLYARD_IGNORE_LINKS"),
             max_document_bytes: settings.bytes("TOOLYARD_MAX_DOCUMENT_SIZE", 64 << 20),
             samples: Samples::read(settings),
         }
@@ -70,7 +67,9 @@ impl Service for Knowledge {
     async fn start(self, _: &Host) -> anyhow::Result<App> {
         // Unboxed, these two nest deeper than the compiler will lay out.
         let base = Arc::new(Box::pin(self.open()).await?);
-        if self.samples.are_due(base.store.had_samples()).await? {
+        let reranker = self.reranker.clone();
+        tokio::spawn(async move { reranker.fetch().await });
+        if base.model.initialized() && self.samples.are_due(base.store.had_samples()).await? {
             Box::pin(samples::add(&base)).await?;
         }
         let name = match self.location {
@@ -78,7 +77,7 @@ impl Service for Knowledge {
             Location::Neo4j(_) => "neo4j",
         };
         let store = base.store.clone();
-        Ok(App::new(Arc::new(tools::toolset(base.clone(), self.method)))
+        Ok(App::new(Arc::new(tools::toolset(base.clone(), self.follows_links)))
             .with_grpc(KnowledgeServiceServer::new(Ingest::new(
                 base.clone(),
                 self.max_document_bytes,
@@ -91,7 +90,7 @@ impl Service for Knowledge {
 impl Knowledge {
     pub(crate) async fn open(&self) -> anyhow::Result<KnowledgeBase> {
         let base = KnowledgeBase::open(self.open_store().await?, self.embedder.clone()).await?;
-        Ok(KnowledgeBase { parser: self.parser.clone(), ..base })
+        Ok(KnowledgeBase { parser: self.parser.clone(), reranker: self.reranker.clone(), ..base })
     }
 
     /// Leaves everything in the store's file, after work that was dropped halfway.
@@ -115,10 +114,19 @@ impl Knowledge {
 #[async_trait]
 impl HealthCheck for StoreHealth {
     async fn check(&self) -> Vec<Check> {
-        vec![match self.base.check_model().await {
+        let missing = self.base.missing_model().await;
+        let checked = match missing {
+            Some(_) => self.base.store.model().await.map(drop),
+            None => self.base.check_model().await,
+        };
+        let store = match checked {
             Ok(()) => (self.base.store.fullness())
                 .map_or(Check::healthy(self.name), |full| Check::degraded(self.name, full)),
             Err(error) => Check::unhealthy(self.name, error.message),
-        }]
+        };
+        [store]
+            .into_iter()
+            .chain(missing.map(|cause| Check::degraded("embeddings", cause)))
+            .collect()
     }
 }

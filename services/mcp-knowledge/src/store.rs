@@ -71,6 +71,10 @@ pub(crate) trait Store: Send + Sync {
     /// The chunks with any of `terms`, best first by BM25.
     async fn matching(&self, terms: &[String], tags: &[String], limit: usize) -> Result<Vec<Hit>>;
 
+    /// The same for the terms within two edits of `term`, which is of ASCII letters. Those with
+    /// another first letter may be left out.
+    async fn resembling(&self, term: &str, tags: &[String], limit: usize) -> Result<Vec<Hit>>;
+
     /// Those of the chunks that still exist, in any order, with a score of 0.
     async fn passages(&self, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>>;
 

@@ -5,6 +5,7 @@ mod fixture;
 mod links;
 mod maintenance;
 mod ranking;
+mod typing;
 
 use proptest::test_runner::{Config, RngSeed};
 
@@ -54,6 +55,15 @@ on_both_stores! {
         any_text_is_a_safe_query,
         an_exact_identifier_finds_its_passage,
         a_tag_filter_fills_top_k,
+    ],
+    typing: [
+        spelling_is_mended_with_the_words_that_the_search_can_see,
+        a_code_is_found_however_it_is_spaced,
+        a_rare_word_wins,
+        a_follow_up_is_read_with_the_question_before_and_a_new_question_is_not,
+        the_reply_says_which_ranking_it_got,
+        russian_forms_and_thai_words_are_found,
+        documents_with_the_terms_of_an_earlier_release_are_still_found,
     ],
     links: [
         links_are_right_in_any_order,

@@ -12,7 +12,7 @@ use crate::document::{Passage, clean_tags};
 use crate::ingest::{Source, Submission};
 use crate::neighbours::Neighbour;
 use crate::resources::DocumentResources;
-use crate::search::{Method, Search};
+use crate::search::{Found, Search};
 use crate::store::{Result, Revision};
 use crate::writer::IfExists;
 
@@ -45,15 +45,10 @@ const DELETE: Tool = Tool::destructive(
 )
 .idempotent();
 
-/// `method` is how `query_knowledge_base` ranks.
-pub(crate) fn toolset(base: Arc<KnowledgeBase>, method: Method) -> LocalTools<KnowledgeBase> {
+pub(crate) fn toolset(base: Arc<KnowledgeBase>, follows_links: bool) -> LocalTools<KnowledgeBase> {
     LocalTools::new(base.clone())
-        .with(QUERY, move |base, Question { question, options }, _| {
-            search(base, question, options, method)
-        })
-        .with(SIMILAR, |base, Similar { text, options }, _| {
-            search(base, text, options, Method::Vectors)
-        })
+        .with(QUERY, move |base, question, _| query(base, question, follows_links))
+        .with(SIMILAR, search_similar_content)
         .with(LIST, list_documents)
         .with(GET, get_document)
         .with(ADD, add_document)
@@ -67,6 +62,15 @@ struct Question {
     question: String,
     #[serde(flatten)]
     options: SearchOptions,
+    /// The question before, in case this one is a follow-up such as "and dental?".
+    context: Option<String>,
+    /// Whether a cross-encoder reads the best passages. Without it a search is quicker, and worse.
+    #[serde(default = "default_rerank")]
+    rerank: bool,
+}
+
+fn default_rerank() -> bool {
+    true
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -97,16 +101,20 @@ struct Passages {
     passages: Vec<Passage>,
 }
 
-async fn search(
+async fn query(base: Arc<KnowledgeBase>, asked: Question, follows_links: bool) -> Result<Found> {
+    let SearchOptions { top_k, tags } = asked.options;
+    let tags = &clean_tags(tags.iter().flatten())?;
+    let (text, context, reranks) = (&asked.question, asked.context.as_deref(), asked.rerank);
+    base.search(&Search { text, context, tags, top_k, follows_links, reranks }).await
+}
+
+async fn search_similar_content(
     base: Arc<KnowledgeBase>,
-    text: String,
-    SearchOptions { top_k, tags }: SearchOptions,
-    method: Method,
+    Similar { text, options }: Similar,
+    _: CallContext,
 ) -> Result<Passages> {
-    let tags = clean_tags(tags.iter().flatten())?;
-    Ok(Passages {
-        passages: base.search(&Search { text: &text, tags: &tags, top_k, method }).await?,
-    })
+    let tags = clean_tags(options.tags.iter().flatten())?;
+    Ok(Passages { passages: base.similar(&text, &tags, options.top_k).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ mod admin;
 mod chat;
 mod client;
 mod demo;
+mod eval;
 mod help;
 mod ingest;
 mod knowledge;
@@ -54,6 +55,8 @@ enum Command {
     Chat(chat::ChatArgs),
     /// Add files and folders to the knowledge base of a running stack
     Ingest(ingest::IngestArgs),
+    /// Score the search and the chat of a running stack on your own questions
+    Eval(eval::EvalArgs),
     /// Write the knowledge base to a file
     Export(knowledge::FileArgs),
     /// Add the documents of an export to the knowledge base
@@ -86,7 +89,7 @@ enum Command {
     Status(client::ClientArgs),
     /// Succeed if one service is ready; for container health checks
     Health(status::HealthArgs),
-    /// Manage the embedding model
+    /// Manage the embedding and reranking models
     #[command(subcommand)]
     Model(model::Command),
     /// Print a shell's completion script
@@ -104,6 +107,7 @@ fn main() -> ExitCode {
         Command::Ask(args) => chat::ask(&args),
         Command::Chat(args) => chat::chat(&args),
         Command::Ingest(args) => ingest::run(&args),
+        Command::Eval(args) => eval::run(&args),
         Command::Export(args) => knowledge::export(&args),
         Command::Import(args) => knowledge::import(&args),
         Command::Reindex(args) => knowledge::reindex(&args),

@@ -59,6 +59,12 @@ impl Bm25 {
         });
     }
 
+    /// Every term that some text holds, in no order.
+    #[doc(hidden)]
+    pub fn terms(&self) -> impl Iterator<Item = &str> {
+        self.postings.keys().map(String::as_str)
+    }
+
     /// The score of every text, in their order; 0 where no term is shared.
     pub fn scores(&self, query: &str) -> Vec<f32> {
         self.scores_of(&text::query_terms(&with_camel_case_parts(query)))

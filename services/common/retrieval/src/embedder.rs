@@ -1,7 +1,8 @@
 //! Turning text into vectors, with the local model or through an endpoint.
 
-mod files;
 mod local;
+#[cfg(test)]
+mod named_tests;
 mod remote;
 mod settings;
 #[cfg(test)]
@@ -11,11 +12,14 @@ mod window;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use files::ModelSource;
 use local::Local;
 pub use remote::Endpoint;
 use remote::Remote;
 pub use window::Window;
+pub(crate) use window::readable;
+
+use crate::Dictionary;
+use crate::model::{FetchError, ModelName, ModelSource, pinned};
 
 /// Gives texts vectors of unit length whose [`cosine`](crate::cosine) says how alike they are.
 ///
@@ -25,17 +29,9 @@ pub struct Embedder(Arc<Backend>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum EmbedError {
-    #[error(
-        "could not download the embedding model from {url}: {cause}. To supply it by hand, put \
-         onnx/model_quantized.onnx and tokenizer.json from Xenova/all-MiniLM-L6-v2 on Hugging Face \
-         in a folder, and set TOOLYARD_MODEL_DIR to that folder"
-    )]
+    #[error("could not download the embedding model from {url}: {cause}")]
     Download { url: String, cause: String },
-    #[error(
-        "{} {problem}. TOOLYARD_MODEL_DIR must name a folder with onnx/model_quantized.onnx and \
-         tokenizer.json from Xenova/all-MiniLM-L6-v2 on Hugging Face",
-        path.display()
-    )]
+    #[error("{} {problem}", path.display())]
     ModelFile { path: PathBuf, problem: String },
     #[error("the embedding model failed: {0}")]
     Model(String),
@@ -44,14 +40,18 @@ pub enum EmbedError {
 }
 
 enum Backend {
-    Local(Arc<Local>),
+    Local(Local),
     Remote(Remote),
 }
 
 impl Embedder {
     /// all-MiniLM-L6-v2, run in this process.
     pub fn local(source: ModelSource) -> Self {
-        Self(Arc::new(Backend::Local(Arc::new(Local::new(source)))))
+        Self::named(ModelName::of(&pinned::EMBEDDER), source)
+    }
+
+    fn named(name: ModelName, source: ModelSource) -> Self {
+        Self(Arc::new(Backend::Local(Local::new(name, source))))
     }
 
     /// An OpenAI-compatible embeddings API.
@@ -62,7 +62,7 @@ impl Embedder {
     /// The model's name. Vectors of different models cannot be compared.
     pub fn model(&self) -> &str {
         match &*self.0 {
-            Backend::Local(_) => local::MODEL,
+            Backend::Local(local) => local.name.as_str(),
             Backend::Remote(remote) => remote.model(),
         }
     }
@@ -71,7 +71,7 @@ impl Embedder {
     /// is downloaded if need be, and an endpoint is asked for one vector.
     pub async fn dimension(&self) -> Result<usize, EmbedError> {
         match &*self.0 {
-            Backend::Local(local) => local.fetch().await.map(|_| local::DIMENSION),
+            Backend::Local(local) => Ok(local.describe().await?.dimension),
             Backend::Remote(remote) => {
                 Ok(remote.embed(&["dimension".into()]).await?.concat().len())
             }
@@ -98,6 +98,52 @@ impl Embedder {
         match &*self.0 {
             Backend::Local(local) => local.window().await,
             Backend::Remote(_) => Ok(Window::estimated()),
+        }
+    }
+
+    /// Whether the model runs in this process.
+    #[doc(hidden)]
+    pub fn is_local(&self) -> bool {
+        matches!(*self.0, Backend::Local(_))
+    }
+
+    /// Whether it is the default model, which makes little of other languages.
+    #[doc(hidden)]
+    pub fn reads_only_english(&self) -> bool {
+        matches!(&*self.0, Backend::Local(local) if local.name.is(&pinned::EMBEDDER))
+    }
+
+    #[doc(hidden)]
+    pub async fn dictionary(&self) -> Option<Dictionary> {
+        match &*self.0 {
+            Backend::Local(local) if self.reads_only_english() => {
+                Some(Dictionary(local.network().await.ok()?.tokenizer.clone()))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl EmbedError {
+    /// Adds how to supply the model.
+    pub(crate) fn of_fetch(model: &ModelName, error: FetchError) -> Self {
+        let advice = match model {
+            _ if model.is(&pinned::EMBEDDER) => {
+                ". To supply it by hand, put onnx/model_quantized.onnx and tokenizer.json from \
+                 Xenova/all-MiniLM-L6-v2 on Hugging Face in a folder, and set TOOLYARD_MODEL_DIR \
+                 to that folder"
+            }
+            ModelName::Hub(_) => {
+                ". Check TOOLYARD_EMBEDDING_MODEL, or set TOOLYARD_MODEL_DIR to the folder that \
+                 `toolyard model fetch` prints on a machine that reaches the hub"
+            }
+            ModelName::Folder(_) => ". Check TOOLYARD_EMBEDDING_MODEL",
+        };
+        match error {
+            FetchError::Download { url, cause } => Self::Download { url, cause: cause + advice },
+            FetchError::File { path, problem } => {
+                Self::ModelFile { path, problem: problem + advice }
+            }
         }
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! A term holds no white space and no ASCII punctuation but `_`, so it is safe between quotes in any
 //! query language. The knowledge stores keep terms on disk: changing them needs a migration there.
+//! Adding a kind of term needs none, as long as a query still has the earlier kinds too.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use icu_segmenter::WordSegmenter;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -74,7 +76,7 @@ pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.iter().any(|stop_word| stop_word.eq_ignore_ascii_case(word))
 }
 
-fn stem(word: &str) -> String {
+pub(crate) fn stem(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(&word.to_lowercase()).into_owned()
 }
 
@@ -87,7 +89,38 @@ fn stem_or_join(parts: &[&str]) -> String {
 fn compounds(text: &str, stems: &[String]) -> Vec<String> {
     let identifiers = codes(text).filter(|parts| parts.len() > 1).map(|parts| stem_or_join(&parts));
     let pairs = stems.windows(2).filter(|pair| pair.iter().all(|stem| is_ideograph(stem)));
-    identifiers.chain(pairs.map(<[String]>::concat)).collect()
+    let compounds = identifiers.chain(pairs.map(<[String]>::concat));
+    compounds.chain(russian_stems(text)).chain(dictionary_words(text)).collect()
+}
+
+/// Those that differ from their word. They come from the text itself, as [`words`] turns й into и.
+fn russian_stems(text: &str) -> Vec<String> {
+    let is_cyrillic = |c: char| matches!(c, 'а'..='я');
+    if !text.contains(|c| matches!(c, 'А'..='я')) {
+        return Vec::new();
+    }
+    let text = text.to_lowercase().nfc().collect::<String>().replace('ё', "е");
+    let stemmer = Stemmer::create(Algorithm::Russian);
+    let words = text.split(|c| !is_cyrillic(c)).filter(|word| word.len() <= MAX_WORD_CHARS);
+    let stems = words.filter_map(|word| Some(stemmer.stem(word)).filter(|stem| stem != word));
+    stems.map(|stem| without_accents(&stem).into_owned()).filter(|stem| !stem.is_empty()).collect()
+}
+
+/// The words of Thai, Lao, Burmese and Khmer, which [`words`] gives letter by letter.
+fn dictionary_words(text: &str) -> Vec<String> {
+    let has_dictionary = |c: char| {
+        matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
+            && is_word_char(c)
+    };
+    let mut words = Vec::new();
+    for run in text.split(|c| !has_dictionary(c)).filter(|run| !run.is_empty()) {
+        let segmenter = WordSegmenter::new_dictionary(Default::default());
+        let breaks: Vec<usize> = segmenter.segment_str(run).collect();
+        let word =
+            |&[start, end]: &[usize; 2]| run[start..end].chars().take(MAX_WORD_CHARS).collect();
+        words.extend(breaks.array_windows().map(word));
+    }
+    words
 }
 
 /// The parts of each run of ASCII that has an underscore inside it, or digits beside letters or dots.
@@ -152,6 +185,20 @@ mod tests {
         for (part, whole) in [("サーバー", "データベースサーバー"), ("서울", "서울에서")]
         {
             assert!(query_terms(part).iter().all(|term| index_terms(whole).contains(term)));
+        }
+    }
+
+    #[test]
+    fn russian_forms_and_thai_words_match_and_keep_their_earlier_terms() {
+        for (asked, written, shared) in [
+            ("новый", "Новых", "нов"),
+            ("отпуск", "об отпусках", "отпуск"),
+            ("โรงเรียน", "ฉันไปโรงเรียนทุกวัน", "เรียน"),
+        ] {
+            let (asked_terms, written_terms) = (query_terms(asked), index_terms(written));
+            let is_shared = |term: &String| term.contains(shared) && written_terms.contains(term);
+            assert!(asked_terms.iter().any(is_shared), "{asked_terms:?} {written_terms:?}");
+            assert!(stems(asked).iter().all(|term| asked_terms.contains(term)));
         }
     }
 

@@ -66,16 +66,15 @@ impl KnowledgeBase {
             let from =
                 Referrer { document_id: passage.document_id.clone(), title: passage.title.clone() };
             reached.extend(nearest.into_iter().take(TARGETS_PER_SOURCE).map(|(key, _)| Ranked {
-                key,
-                score: SHARE * source.score,
                 reached_from: Some(from.clone()),
+                ..(key, SHARE * source.score).into()
             }));
         }
 
         for target in reached {
             match ranking.iter_mut().find(|ranked| ranked.key.revision() == target.key.revision()) {
                 Some(found) if found.score < target.score => {
-                    *found = Ranked { key: found.key, ..target }
+                    *found = Ranked { key: found.key, relevance: found.relevance, ..target }
                 }
                 Some(_) => {}
                 None => ranking.push(target),

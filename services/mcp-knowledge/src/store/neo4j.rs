@@ -55,6 +55,18 @@ impl Neo4jStore {
         Ok(hits.into_iter().map(|(key, score)| (ChunkKey(key), score as f32)).collect())
     }
 
+    async fn full_text(&self, lucene: String, tags: &[String], limit: usize) -> Result<Vec<Hit>> {
+        // The index can stop early only if none of its matches will be filtered out.
+        let options = if tags.is_empty() { "{limit: $limit}" } else { "{}" };
+        let query = cypher(format!(
+            "CALL db.index.fulltext.queryNodes('toolyard_terms', $query, {options})
+             YIELD node AS c, score {} WITH c.key AS key, score LIMIT $limit {HITS}",
+            chunk_filter(tags)
+        ));
+        self.hits(query.param("query", lucene).param("tags", tags).param("limit", limit as i64))
+            .await
+    }
+
     async fn summaries(&self, query: Query) -> Result<Vec<Summary>> {
         let rows: Vec<SummaryRow> = self.connection.rows(query).await?;
         let summaries =
@@ -176,17 +188,12 @@ impl Store for Neo4jStore {
     }
 
     async fn matching(&self, terms: &[String], tags: &[String], limit: usize) -> Result<Vec<Hit>> {
-        // The index can stop early only if none of its matches will be filtered out.
-        let options = if tags.is_empty() { "{limit: $limit}" } else { "{}" };
-        let query = cypher(format!(
-            "CALL db.index.fulltext.queryNodes('toolyard_terms', $query, {options})
-             YIELD node AS c, score {} WITH c.key AS key, score LIMIT $limit {HITS}",
-            chunk_filter(tags)
-        ));
         // Terms hold no quotes.
-        let any_term = format!("\"{}\"", terms.join("\" OR \""));
-        let query = query.param("query", any_term).param("tags", tags);
-        self.hits(query.param("limit", limit as i64)).await
+        self.full_text(format!("\"{}\"", terms.join("\" OR \"")), tags, limit).await
+    }
+
+    async fn resembling(&self, term: &str, tags: &[String], limit: usize) -> Result<Vec<Hit>> {
+        self.full_text(format!("{term}~2"), tags, limit).await
     }
 
     async fn passages(&self, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {
@@ -196,10 +203,9 @@ impl Store for Neo4jStore {
         );
         let rows = self.connection.rows(query.param("keys", numbers(keys))).await?.into_iter();
         let passages = rows.map(|(key, document_id, title, section, page, text)| {
-            let (score, reached_from) = (0.0, None);
             (
                 ChunkKey(key),
-                Passage { document_id, title, section, page, text, score, reached_from },
+                Passage { document_id, title, section, page, text, ..Passage::default() },
             )
         });
         Ok(passages.collect())

@@ -167,6 +167,10 @@ impl Store for SqliteStore {
         self.index.matching(terms.to_vec(), self.tagged(tags).await?, limit).await
     }
 
+    async fn resembling(&self, term: &str, tags: &[String], limit: usize) -> Result<Vec<Hit>> {
+        self.matching(&self.index.terms_like(term.to_owned()).await?, tags, limit).await
+    }
+
     async fn passages(&self, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {
         let sql = "SELECT key, id, title, section, page, text
                    FROM chunks JOIN documents ON revision = key >> 20
@@ -175,9 +179,8 @@ impl Store for SqliteStore {
         let rows: Vec<(i64, String, String, String, Option<i64>, String)> =
             rows.await.map_err(read_error)?;
         let passages = rows.into_iter().map(|(key, document_id, title, section, page, text)| {
-            let (page, reached_from) = (page.map(|page| page as u32), None);
-            let passage =
-                Passage { document_id, title, section, page, text, score: 0.0, reached_from };
+            let page = page.map(|page| page as u32);
+            let passage = Passage { document_id, title, section, page, text, ..Passage::default() };
             (ChunkKey(key), passage)
         });
         Ok(passages.collect())

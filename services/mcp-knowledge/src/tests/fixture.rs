@@ -10,13 +10,12 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::{Mutex, MutexGuard};
-use toolyard_retrieval::{Embedder, Endpoint, ModelSource, text};
+use toolyard_retrieval::{Embedder, Endpoint, ModelSource, Reranker, text};
 use toolyard_runtime::{Service, Settings};
 use toolyard_tools::{CallContext, LocalTools, ToolError, Toolset};
 
 use crate::base::KnowledgeBase;
 use crate::ingest::{Source, Stored, Submission};
-use crate::search::Method;
 use crate::writer::IfExists;
 use crate::{Knowledge, tools};
 
@@ -82,6 +81,7 @@ impl Fixture {
             if self.neo4j.is_some() { Settings::from_env() } else { Settings::default() };
         let settings = settings.with("TOOLYARD_DATA_DIR", self.folder.path().display());
         settings.shared(|| embedder.clone());
+        settings.shared(Reranker::default);
         Knowledge::configure(&settings)
     }
 
@@ -90,9 +90,17 @@ impl Fixture {
         self.open_with(&LOCAL_MODEL).await
     }
 
+    /// A replica with a reranker too. It is its own, since a shared one would give way to other cases.
+    pub(super) async fn open_reranking(&self) -> Client {
+        let base = self.service(&LOCAL_MODEL).open().await.unwrap();
+        let reranker = Reranker::from_settings(&Settings::from_env());
+        let base = Arc::new(KnowledgeBase { reranker, ..base });
+        Client { tools: tools::toolset(base.clone(), true), base }
+    }
+
     pub(super) async fn open_with(&self, embedder: &Embedder) -> Client {
         let base = Arc::new(self.service(embedder).open().await.unwrap());
-        Client { tools: tools::toolset(base.clone(), Method::Graph), base }
+        Client { tools: tools::toolset(base.clone(), true), base }
     }
 
     pub(super) async fn set_schema_version(&self, version: i64) {

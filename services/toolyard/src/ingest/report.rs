@@ -1,6 +1,6 @@
 //! Telling the user what became of each file.
 
-use std::{io, path::Path};
+use std::{collections::HashMap, io, path::Path};
 
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -12,6 +12,8 @@ use crate::output::{printable, say};
 pub(super) struct Report {
     is_json: bool,
     entries: Vec<Entry>,
+    /// For each warning, the first file that it was printed for.
+    first_warned: HashMap<String, String>,
     /// Drawn only on a terminal.
     progress: ProgressBar,
 }
@@ -46,7 +48,12 @@ pub(super) enum Status {
 
 impl Report {
     pub(super) fn new(is_json: bool) -> Self {
-        Self { is_json, entries: Vec::new(), progress: ProgressBar::hidden() }
+        Self {
+            is_json,
+            entries: Vec::new(),
+            first_warned: HashMap::new(),
+            progress: ProgressBar::hidden(),
+        }
     }
 
     pub(super) fn start(&mut self, files: usize) -> ProgressBar {
@@ -58,7 +65,7 @@ impl Report {
 
     pub(super) fn add(&mut self, entry: Entry) -> io::Result<()> {
         if !self.is_json && entry.status != Status::Unchanged {
-            self.progress.suspend(|| entry.print())?;
+            self.progress.suspend(|| entry.print(&mut self.first_warned))?;
         }
         self.entries.push(entry);
         Ok(())
@@ -99,15 +106,20 @@ impl Entry {
         Self { error: Some(format!("{error:#}")), ..Self::new(path, Status::Failed) }
     }
 
-    fn print(&self) -> io::Result<()> {
+    fn print(&self, first_warned: &mut HashMap<String, String>) -> io::Result<()> {
         let line = |label: &str| format!("{label:<9}{}", self.path.replace('\n', "\\n"));
         let complain =
-            |label, cause| eprintln!("{}", printable(&format!("{}: {cause}", line(label))));
+            |label, cause: &str| eprintln!("{}", printable(&format!("{}: {cause}", line(label))));
         match &self.error {
             Some(error) => complain(self.status.name(), error),
             None => say(line(self.status.name()))?,
         }
-        self.warnings.iter().for_each(|warning| complain("warning", warning));
+        for warning in &self.warnings {
+            match first_warned.entry(warning.clone()).or_insert_with(|| self.path.clone()) {
+                first if *first == self.path => complain("warning", warning),
+                first => complain("warning", &format!("as for {first}")),
+            }
+        }
         Ok(())
     }
 }

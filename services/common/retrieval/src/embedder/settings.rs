@@ -2,7 +2,8 @@
 
 use toolyard_base::Settings;
 
-use super::{Embedder, Endpoint, ModelSource};
+use super::{Embedder, Endpoint};
+use crate::model::{ModelName, ModelSource, pinned};
 
 const URL: &str = "TOOLYARD_EMBEDDING_URL";
 const MODEL: &str = "TOOLYARD_EMBEDDING_MODEL";
@@ -12,7 +13,12 @@ impl Embedder {
     pub fn from_settings(settings: &Settings) -> Self {
         settings.shared(|| match endpoint(settings) {
             Some(endpoint) => Self::remote(endpoint),
-            None => Self::local(ModelSource::from_settings(settings)),
+            None => {
+                let name =
+                    if settings.text(URL).is_none() { settings.optional(MODEL) } else { None };
+                let name = name.unwrap_or_else(|| ModelName::of(&pinned::EMBEDDER));
+                Self::named(name, ModelSource::from_settings(settings))
+            }
         })
     }
 }
@@ -32,8 +38,7 @@ fn endpoint(settings: &Settings) -> Option<Endpoint> {
         }
         (Some(url), Some(model)) => return Some(Endpoint { base_url: url.into(), model, api_key }),
         (Some(_), None) => settings.reject(MODEL, format!("must be set with {URL}")),
-        (None, Some(_)) => settings.reject(URL, format!("must be set with {MODEL}")),
-        (None, None) => {}
+        (None, _) => {}
     }
     None
 }

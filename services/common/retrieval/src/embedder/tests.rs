@@ -1,4 +1,3 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -9,11 +8,11 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cosine;
+use crate::{cosine, model_folder};
 
 #[tokio::test]
 async fn the_local_model_places_like_texts_together() {
-    let embedder = Embedder::local(ModelSource::Folder(model_folder().await));
+    let embedder = Embedder::local(ModelSource::Folder(model_folder()));
     let query = embedder.embed_query("How do I get my money back?").await.unwrap();
     let texts = ["Refunds are paid within a week.".into(), "Otters eat fish. ".repeat(9999)];
     let vectors = embedder.embed_passages(&texts).await.unwrap();
@@ -26,11 +25,15 @@ async fn the_local_model_places_like_texts_together() {
 
 #[tokio::test]
 async fn the_model_is_downloaded_once_even_by_two_at_a_time_and_mended_if_damaged() {
-    let (folder, requests) = (model_folder().await, Arc::new(AtomicUsize::new(0)));
+    let (folder, requests) = (model_folder(), Arc::new(AtomicUsize::new(0)));
     let counter = requests.clone();
     let hub = get(async move |Path(path): Path<String>| {
         counter.fetch_add(1, Ordering::SeqCst);
-        let file = if path.ends_with(".onnx") { files::WEIGHTS } else { files::TOKENIZER };
+        let file = if path.ends_with(".onnx") {
+            pinned::EMBEDDER_WEIGHTS
+        } else {
+            pinned::EMBEDDER_TOKENIZER
+        };
         std::fs::read(file.path_in(&folder)).unwrap()
     });
     let cache = tempfile::tempdir().unwrap();
@@ -119,14 +122,7 @@ async fn batches_that_succeeded_are_not_paid_for_again() {
     assert_eq!((requests.load(Ordering::SeqCst), paid.load(Ordering::SeqCst)), (6, 70));
 }
 
-async fn model_folder() -> PathBuf {
-    match std::env::var_os("TOOLYARD_MODEL_DIR") {
-        Some(folder) => folder.into(),
-        None => ModelSource::hub(ModelSource::DEFAULT_HUB).fetch().await.unwrap(),
-    }
-}
-
-async fn serve(router: Router) -> String {
+pub(super) async fn serve(router: Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, router).into_future());

@@ -37,7 +37,7 @@ impl Window {
 }
 
 /// The start of a text, long enough to hold all of it that could fit.
-pub(super) fn readable(text: &str) -> &str {
+pub(crate) fn readable(text: &str) -> &str {
     &text[..text.floor_char_boundary(Window::TOKENS * MAX_BYTES_PER_TOKEN)]
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use sqlx::{AnyPool, query_as, query_scalar};
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
-use toolyard_retrieval::{Bm25, CompactVector};
+use toolyard_retrieval::{Bm25, CompactVector, spelling};
 use toolyard_sql::read_error;
 use toolyard_tools::ToolError;
 
@@ -67,10 +67,18 @@ impl Index {
         .await
     }
 
-    async fn search(
+    pub(super) async fn terms_like(&self, term: String) -> Result<Vec<String>> {
+        self.search(move |snapshot| {
+            let alike = snapshot.terms.terms().filter(|other| spelling::resemble(&term, other));
+            alike.map(str::to_owned).collect()
+        })
+        .await
+    }
+
+    async fn search<T: Send + 'static>(
         &self,
-        search: impl FnOnce(&Snapshot) -> Vec<Hit> + Send + 'static,
-    ) -> Result<Vec<Hit>> {
+        search: impl FnOnce(&Snapshot) -> T + Send + 'static,
+    ) -> Result<T> {
         let snapshot = self.current().await.map_err(read_error)?;
         tokio::task::spawn_blocking(move || search(&snapshot)).await.map_err(ToolError::internal)
     }
