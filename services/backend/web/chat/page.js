@@ -63,7 +63,9 @@ export function chatPage(session) {
 
   function showAddress() {
     past.mark(conversation.id);
-    if (currentAddress().page !== "chat") return;
+    // The site's bare address shows the chat too, and a reload must find the conversation.
+    const page = currentAddress().page || (conversation.id && "chat");
+    if (page !== "chat") return;
     history.replaceState(null, "", addressOf("chat", conversation.id));
   }
 
