@@ -16,6 +16,7 @@ SUITES = {
     "direct": calls.direct,
     "gateway": calls.gateway,
     "chats": chats.streamed,
+    "turns": chats.among_many_tools,
     "start": footprint.start,
     "ingest": knowledge.ingest,
     "sqlite": knowledge.sqlite,

@@ -66,7 +66,7 @@ def gateway(bench: Bench, report: Report) -> None:
             ", 10,000 tools": ("none", MANY_TOOLS),
         }
         for variant, (auth, more_tools) in variants.items():
-            stack, headers = started.enter_context(_stack(bench, upstream, auth, more_tools))
+            stack, headers = started.enter_context(whole_stack(bench, upstream, auth, more_tools))
             for kind, plan in executions(stack).items():
                 plans[kind + variant] = (plan.with_headers(**headers), stack)
         results = in_turn(
@@ -122,11 +122,11 @@ def nginx(bench: Bench, role: str, **values: str) -> Iterator[Running]:
 
 
 @contextmanager
-def _stack(
-    bench: Bench, upstream: Running, auth: str, more_tools: int
+def whole_stack(
+    bench: Bench, upstream: Running, auth: str, more_tools: int, **settings: str
 ) -> Iterator[tuple[Running, dict[str, str]]]:
     """A whole stack that knows the upstream, and the headers that a caller of it needs."""
-    toolyard = bench.toolyard(TOOLYARD_AUTH=auth)
+    toolyard = bench.toolyard(TOOLYARD_AUTH=auth, **settings)
     with bench.up(toolyard) as stack:
         admin, headers = stack.service(GATEWAY), {}
         if auth == "required":

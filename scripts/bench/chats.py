@@ -1,13 +1,17 @@
 """Many streamed chats at once, each of two steps with a tool call between."""
 
 import json
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
+from calls import MANY_TOOLS, whole_stack
 from measure import Case, Plan, in_turn, load
 from programs import Bench, Running
 from report import Report
 
 CHATS = 500
+FEW_CHATS = 100
 MODEL_MS = 2000
 
 
@@ -21,6 +25,23 @@ def streamed(bench: Bench, report: Report) -> None:
         results = in_turn({name: partial(load, bench, plan(stack), stack.process)})
     report.table(results, "Chats")
     report.at_most(f"p99 of {name}, to the model's time", 1.1, results[name].p99_ms / MODEL_MS)
+
+
+def among_many_tools(bench: Bench, report: Report) -> None:
+    """The CPU time of a signed-in turn, as the catalogue grows tenfold."""
+    with ExitStack() as started:
+        model = started.enter_context(bench.server(bench.helper, "model"))
+        contestants = {}
+        for tools in (MANY_TOOLS // 10, MANY_TOOLS):
+            # The API's tools are only offered, so any address serves as its upstream.
+            up = whole_stack(bench, model, "required", tools, **settings(model))
+            stack, headers = started.enter_context(up)
+            turns = replace(plan(stack), connections=FEW_CHATS).with_headers(**headers)
+            contestants[f"{tools:,} tools"] = partial(load, bench, turns, stack.process)
+        results = in_turn(contestants)
+    report.table(results, "Chats")
+    few, many = (figures.cpu_ms for figures in results.values())
+    report.at_most("CPU time of a signed-in turn at 10,000 tools, to 1,000", 1.2, many / few)
 
 
 def settings(model: Running) -> dict[str, str]:

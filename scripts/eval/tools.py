@@ -1,7 +1,8 @@
 """Measures how well the gateway's `list_tools` ranks tools.
 
 A set of tools is one that has an openapi.json, whose operations its ids name as `GET /path`, or
-one named in FLOORS, each of whose documents becomes an operation.
+one named in FLOORS, each of whose documents becomes an operation. A folder with an apis.json holds
+searches over several APIs at once, whose documents are in the folder `openapi` beside it.
 """
 
 import argparse
@@ -18,7 +19,9 @@ from beir import LabelledSet, Scores, find_sets
 from product import START_SECONDS, Service, Toolyard
 
 # The least nDCG@10 that a release may score on the sets that the docs report.
-FLOORS = {"restbench-tmdb": 0.55, "toole": 0.67}
+FLOORS = {"restbench-tmdb": 0.585, "toole": 0.698}
+# The least share of searches over several APIs that have a right tool in the first five.
+FIRST_FIVE_FLOOR = 0.75
 SOURCE = "api"
 LONGEST_NAME = 64
 
@@ -37,7 +40,30 @@ def main() -> None:
             print(f"| {labelled.name} | {scores} |", flush=True)
             if scores.ndcg_at_10 < (floor := FLOORS.get(labelled.name, 0)):
                 problems.append(f"{labelled.name}: nDCG@10 is under its floor of {floor}")
+    for apis in sorted(arguments.data.rglob("apis.json")):
+        share = measure_apis(arguments.toolyard, apis)
+        print(f"\n{apis.parent.name}: a right tool in the first five for {share:.3f}", flush=True)
+        if share < FIRST_FIVE_FLOOR:
+            problems.append(f"{apis.parent.name}: under its floor of {FIRST_FIVE_FLOOR}")
     sys.exit("\n".join(problems) or None)
+
+
+def measure_apis(binary: Path, apis: Path) -> float:
+    lines = apis.with_name("queries.jsonl").read_text(encoding="utf-8").splitlines()
+    with tempfile.TemporaryDirectory() as folder:
+        toolyard = Toolyard(binary, {"TOOLYARD_DATA_DIR": folder, "TOOLYARD_SERVICES": ","})
+        with toolyard.serve("gateway") as gateway:
+            for name, file in json.loads(apis.read_text(encoding="utf-8")).items():
+                document = (apis.parents[1] / "openapi" / file).read_text(encoding="utf-8")
+                gateway.post("/apis", name=name, spec=document, base_url=gateway.url)
+            wait_until_embedded(gateway)
+
+            def is_found(api: str, query: str, operations: list[str]) -> bool:
+                reply = gateway.call("list_tools", query=f"{api}: {query}", limit=5)
+                right = {f"{api}__{plain(operation)}" for operation in operations}
+                return any(tool["name"] in right for tool in reply["tools"])
+
+            return sum(is_found(**json.loads(line)) for line in lines) / len(lines)
 
 
 def measure(binary: Path, labelled: LabelledSet) -> Scores:
@@ -79,11 +105,15 @@ def describe(labelled: LabelledSet) -> tuple[dict[str, Any], dict[str, str]]:
 
 def tool_name(operation_id: str, method_and_path: str) -> str:
     """The gateway's name for an operation whose id is unique."""
-    name = f"{SOURCE}__{re.sub(r'[^A-Za-z0-9-]', '_', operation_id)}"
+    name = f"{SOURCE}__{plain(operation_id)}"
     if len(name) <= LONGEST_NAME:
         return name
     ending = f"_{hashlib.sha256(method_and_path.encode()).hexdigest()[:8]}"
     return name[: LONGEST_NAME - len(ending)] + ending
+
+
+def plain(operation_id: str) -> str:
+    return re.sub(r"[^A-Za-z0-9-]", "_", operation_id)
 
 
 def wait_until_embedded(gateway: Service) -> None:

@@ -32,6 +32,13 @@ pub(crate) enum Verdict {
 }
 
 impl Approver {
+    pub(crate) fn gateway(&self) -> Option<&Gateway> {
+        match self {
+            Self::Gateway(gateway) => Some(gateway),
+            Self::Backend { .. } => None,
+        }
+    }
+
     /// An error leaves the call waiting.
     pub(crate) async fn approve(
         &self,

@@ -198,7 +198,14 @@ impl Chat {
     ) -> Result<ChatReply, Failure> {
         let ChatLimits { steps, time, tools, .. } = self.limits;
         let limits = TurnLimits { steps, time, call_time: self.call_time, tools };
-        let looping = Turn { model: &*self.model, tools: &*self.tools, access, limits, events };
+        let looping = Turn {
+            model: &*self.model,
+            tools: &*self.tools,
+            gateway: self.approver.gateway(),
+            access,
+            limits,
+            events,
+        };
         let outcome = looping.run(&mut turn, &mut keeper, context).await;
         let id = keeper.placing.conversation_id().map(str::to_owned);
         let mut error = match outcome {

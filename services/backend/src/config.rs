@@ -39,11 +39,10 @@ impl Config {
         let mcp_server = settings.url("MCP_SERVER_URL");
         let llm = provider(settings).map(|provider| llm(settings, provider));
         let budget = ToolBudget {
-            tools: settings.count("TOOLYARD_CHAT_MAX_TOOLS", 64),
-            bytes: settings.bytes("TOOLYARD_CHAT_MAX_TOOLS_SIZE", 64 << 10),
+            tools: settings.count("TOOLYARD_CHAT_MAX_TOOLS", 64) as u64,
+            bytes: settings.bytes("TOOLYARD_CHAT_MAX_TOOLS_SIZE", 64 << 10) as u64,
         };
-        // The planner has no context to fill, and only the gateway can search its tools.
-        let tools = (llm.is_some() && mcp_server.is_none()).then_some(budget);
+        let tools = llm.is_some().then_some(budget);
         Self {
             gateway: (settings.optional("TOOLYARD_GATEWAY_ADDRESS"))
                 .unwrap_or_else(|| Address::beside(settings, GATEWAY_PORT)),

@@ -6,15 +6,19 @@ use async_trait::async_trait;
 use axum::http::Method;
 use bytes::Bytes;
 use toolyard_proto::current::{
-    CheckKeyRequest, DecideRequest, DecideResponse, RelayRequest, RelayResponse,
-    approval_service_client::ApprovalServiceClient, key_service_client::KeyServiceClient,
-    relay_service_client::RelayServiceClient,
+    CheckKeyRequest, DecideRequest, DecideResponse, DescribeRequest, OfferRequest, OfferResponse,
+    RelayRequest, RelayResponse, approval_service_client::ApprovalServiceClient,
+    describe_response::Outcome, key_service_client::KeyServiceClient,
+    relay_service_client::RelayServiceClient, turn_service_client::TurnServiceClient,
 };
 use toolyard_runtime::{
     Identity, KeyCheck,
-    grpc::{Channel, MAX_MESSAGE_BYTES, request, status_error},
+    grpc::{
+        Channel, MAX_MESSAGE_BYTES, broke_off, decode_error, decode_tool, encode_context, request,
+        status_error,
+    },
 };
-use toolyard_tools::{CallContext, Caller, Effect, ToolError};
+use toolyard_tools::{CallContext, Caller, Effect, ToolError, ToolSpec};
 
 const NAME: &str = "gateway";
 const KEY_CHECK_TIME: Duration = Duration::from_secs(5);
@@ -26,6 +30,41 @@ const RELAY_TIME: Duration = Duration::from_secs(11 * 60);
 pub(crate) struct Gateway(pub(crate) Channel);
 
 impl Gateway {
+    pub(crate) async fn offer(
+        &self,
+        asked: OfferRequest,
+        context: &CallContext,
+    ) -> Result<OfferResponse, ToolError> {
+        let mut client = self.turns();
+        // It only reads, so a replica that dies under it need not cost the turn.
+        let reply = match client.offer(request(asked.clone(), context)).await {
+            Err(status) if broke_off(&status) => client.offer(request(asked, context)).await,
+            reply => reply,
+        };
+        Ok(reply
+            .map_err(|status| status_error(NAME, &status).with_effect(Effect::None))?
+            .into_inner())
+    }
+
+    pub(crate) async fn describe(
+        &self,
+        name: &str,
+        context: &CallContext,
+    ) -> Result<ToolSpec, ToolError> {
+        let asked =
+            DescribeRequest { context: Some(encode_context(context)), name: name.to_owned() };
+        let reply = self.turns().describe(request(asked, context)).await;
+        match reply.map_err(|status| status_error(NAME, &status))?.into_inner().outcome {
+            Some(Outcome::Tool(tool)) => decode_tool(tool),
+            Some(Outcome::Error(error)) => Err(decode_error(error)),
+            None => Err(ToolError::internal("the gateway described no tool")),
+        }
+    }
+
+    fn turns(&self) -> TurnServiceClient<Channel> {
+        TurnServiceClient::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
     /// Requests one of the gateway's HTTP routes, with `caller`'s rights.
     pub(crate) async fn relay(
         &self,

@@ -14,6 +14,7 @@ mod decider;
 mod definitions;
 mod discovery;
 mod keys;
+mod offers;
 mod paging;
 mod policy;
 mod registry;
@@ -35,7 +36,7 @@ use toolyard_base::{
 use toolyard_openapi::ApiLimits;
 use toolyard_proto::current::{
     approval_service_server::ApprovalServiceServer, key_service_server::KeyServiceServer,
-    knowledge_service_server::KnowledgeServiceServer,
+    knowledge_service_server::KnowledgeServiceServer, turn_service_server::TurnServiceServer,
 };
 use toolyard_retrieval::Embedder;
 use toolyard_runtime::{App, Audience, Host, Service, Settings};
@@ -52,6 +53,7 @@ use crate::{
     decider::Decider,
     discovery::{CatalogueDoor, Discovery, Guide},
     keys::Keys,
+    offers::Offers,
     registry::{Registry, Sources, Store, Vault},
     shares::Shares,
     source::{BuiltinTools, Peer},
@@ -138,9 +140,15 @@ impl Service for Gateway {
             shares: Shares::of(host.limits().requests),
         });
         let search = Search::start(self.embedder, catalogue.clone(), host.stopping());
-        let guide = Guide::new(catalogue, search.clone(), self.reply_limit);
+        let guide = Guide::new(catalogue.clone(), search.clone(), self.reply_limit);
         let discovery =
             Arc::new(Discovery::new(guide, host.observe(checkpoint.clone()), audit.clone()));
+        let offers = Offers {
+            catalogue,
+            search: search.clone(),
+            discovery: discovery.specs().clone(),
+            time: host.limits().tool_timeout,
+        };
         let admin = Admin {
             registry: registry.clone(),
             search: search.clone(),
@@ -149,7 +157,7 @@ impl Service for Gateway {
         };
         let uploads = Uploads {
             checkpoint: checkpoint.clone(),
-            knowledge: builtin.channel_of(uploads::KNOWLEDGE),
+            knowledge: builtin.channel_of(source::KNOWLEDGE),
         };
         let decider = Decider {
             checkpoint: checkpoint.clone(),
@@ -166,6 +174,7 @@ impl Service for Gateway {
             .with_keys(Arc::new(keys.clone()))
             .with_relay()
             .with_grpc(ApprovalServiceServer::new(decider))
+            .with_grpc(TurnServiceServer::new(offers))
             .with_grpc(KeyServiceServer::new(keys))
             .with_grpc(KnowledgeServiceServer::new(uploads))
             // A failure is in the log.
@@ -174,6 +183,6 @@ impl Service for Gateway {
             .with_closing(|| toolyard_sql::close(pool))
             .with_health(builtin)
             .with_health(registry)
-            .with_health(search))
+            .with_health(search.health_check()))
     }
 }

@@ -6,6 +6,7 @@ use super::{
     Backend, Tools, assert_mentions, call, each, launch,
     mock_provider::{Act, MockProvider, Provider},
 };
+use crate::harness::Site;
 
 const DISCOVERY: [&str; 5] = ["list_agents", "list_skills", "list_tools", "get_details", "execute"];
 
@@ -67,4 +68,20 @@ async fn an_agents_turn_has_its_prompts_and_no_other_tools() {
     let sent = model.last_request().body.to_string();
     assert!(sent.contains("never in your head") && !sent.contains("Look a user up"), "{sent}");
     backend.post(json!({"message": "Hi", "agent": "nobody"})).await.assert_problem(404, "no agent");
+}
+
+#[tokio::test]
+async fn document_search_and_the_tools_in_use_stay_on_offer_and_leave_no_trail() {
+    let (stack, model) = (Site::new().up().await, MockProvider::start(Provider::DeepSeek));
+    let backend = Backend::start(launch(&stack, &model).with("TOOLYARD_CHAT_MAX_TOOLS", 8)).await;
+    let bob = json!({"name": "get_user", "params": {"user_id": "2"}});
+    model.script([call("execute", bob), Act::Say("Bob."), Act::Say("Fine."), Act::Say("Yes.")]);
+    let id = backend.ask("Who is number 2?", false).await["conversation_id"].take();
+    for message in ["How is the weather?", "Is 7 prime?"] {
+        backend.post(json!({"message": message, "conversation_id": id})).await.ok();
+    }
+    let offered = model.last_request().tools;
+    assert_eq!((&*offered[0], &*offered[1]), ("query_knowledge_base", "get_user"));
+    assert_eq!(offered.len(), 8);
+    assert_eq!(each(&stack.gateway.get("/audit").await.ok()["records"], "tool"), ["get_user"]);
 }

@@ -6,6 +6,7 @@ mod cli;
 mod config_file;
 mod discovery;
 mod federation;
+mod search;
 mod shares;
 mod sync;
 mod third_party;

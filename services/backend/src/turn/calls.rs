@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::{StreamExt, future::join_all, stream};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
-use toolyard_tools::{CallContext, Effect, ErrorKind, Origin, ToolError, ToolList, ToolOutput};
+use toolyard_tools::{CallContext, Effect, ErrorKind, Origin, ToolError, ToolOutput};
 use tracing::Instrument;
 
 use super::{Access, Journal, OpenTurn, Turn, check::Checked, offer::Offer, repeats, unanswered};
@@ -17,23 +17,17 @@ const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Calls<'a> {
     pub(super) turn: &'a Turn<'a>,
-    pub(super) catalogue: ToolList,
     pub(super) offer: Offer,
-    context: CallContext,
+    pub(super) context: CallContext,
 }
 
 impl<'a> Calls<'a> {
-    pub(super) fn new(
-        turn: &'a Turn<'a>,
-        catalogue: ToolList,
-        offer: Offer,
-        context: &CallContext,
-    ) -> Self {
+    pub(super) fn new(turn: &'a Turn<'a>, offer: Offer, context: &CallContext) -> Self {
         let mut context = context.clone();
         context.origin = Origin::Chat;
         // The progress of several calls would not add up to that of the turn.
         context.progress = Default::default();
-        Self { turn, catalogue, offer, context }
+        Self { turn, offer, context }
     }
 
     /// Runs those calls of the step under way that have no record yet. Neighbouring read-only calls
@@ -46,7 +40,7 @@ impl<'a> Calls<'a> {
         let Some(step) = &turn.progress.step else { return Ok(()) };
         let ended = turn.progress.ledger.records.len() - turn.progress.first_call;
         let left = step.calls.iter().enumerate().skip(ended);
-        let checked: Vec<Checked> = left.map(|(place, call)| self.check(place, call)).collect();
+        let checked = join_all(left.map(|(place, call)| self.check(place, call))).await;
         for group in checked.chunk_by(|a, b| a.is_harmless && b.is_harmless) {
             if turn.progress.approval().is_some() {
                 break;

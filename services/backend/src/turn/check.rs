@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use toolyard_tools::{
-    ErrorKind, JsonObject, ToolError, ToolSpec, execute_arguments, fold_name, unknown_tool,
+    Effect, ErrorKind, JsonObject, ToolError, ToolSpec, execute_arguments, fold_name, unknown_tool,
 };
 
 use super::{Access, calls::Calls, offer::EXECUTE};
@@ -27,12 +27,13 @@ impl Checked {
 }
 
 impl Calls<'_> {
-    pub(super) fn check(&self, place: usize, call: &ToolCall) -> Checked {
+    pub(super) async fn check(&self, place: usize, call: &ToolCall) -> Checked {
         let real = self.behind_execute(call);
         let call = real.as_ref().unwrap_or(call);
-        match real.as_ref().map_err(Clone::clone).and_then(|call| self.permit(place, call)) {
+        let permitted = async { self.permit(place, real.as_ref().map_err(Clone::clone)?).await };
+        match permitted.await {
             Ok((spec, arguments)) => Checked {
-                shown: executed_tool(spec, &arguments)
+                shown: executed_tool(&spec, &arguments)
                     .unwrap_or_else(|| (spec.name.clone(), call.arguments.clone())),
                 is_harmless: spec.annotations.read_only,
                 permit: Ok((spec.name.clone(), arguments)),
@@ -47,7 +48,7 @@ impl Calls<'_> {
 
     /// A call of the gateway's `execute` is judged, run and recorded as the call that it stands for.
     fn behind_execute(&self, call: &ToolCall) -> Result<ToolCall, ToolError> {
-        let is_execute = !self.offer.discovery.is_empty() && fold_name(&call.name) == EXECUTE;
+        let is_execute = self.offer.has_discovery && fold_name(&call.name) == EXECUTE;
         let Some(arguments) = call.arguments.as_object().filter(|_| is_execute) else {
             return Ok(call.clone());
         };
@@ -56,16 +57,18 @@ impl Calls<'_> {
     }
 
     /// A model may name any tool, offered or not, so access is enforced here.
-    fn permit(&self, place: usize, call: &ToolCall) -> Result<(&ToolSpec, JsonObject), ToolError> {
+    async fn permit(
+        &self,
+        place: usize,
+        call: &ToolCall,
+    ) -> Result<(ToolSpec, JsonObject), ToolError> {
         if place >= MOST_CALLS_IN_A_STEP {
             return Err(ToolError::new(
                 ErrorKind::TooLarge,
                 format!("A step may make {MOST_CALLS_IN_A_STEP} calls. Make this one in the next."),
             ));
         }
-        let spec = self.find(&call.name).ok_or_else(|| {
-            unknown_tool(&call.name, self.callable().map(|spec| spec.name.as_str()))
-        })?;
+        let spec = self.find(&call.name).await?;
         if self.turn.access == Access::ReadOnly && !spec.annotations.read_only {
             return Err(ToolError::new(
                 ErrorKind::Denied,
@@ -81,20 +84,23 @@ impl Calls<'_> {
         }
     }
 
-    fn callable(&self) -> impl Iterator<Item = &ToolSpec> {
-        let is_allowed =
-            |spec: &&ToolSpec| self.turn.access == Access::All || spec.annotations.read_only;
-        self.catalogue.iter().chain(&self.offer.discovery).filter(is_allowed)
-    }
-
-    /// Another spelling counts only if it fits exactly one tool.
-    fn find(&self, name: &str) -> Option<&ToolSpec> {
-        let all = || self.catalogue.iter().chain(&self.offer.discovery);
-        all().find(|spec| spec.name == name).or_else(|| {
-            let folded = fold_name(name);
-            let mut alike = all().filter(|spec| fold_name(&spec.name) == folded);
-            alike.next().filter(|_| alike.next().is_none())
-        })
+    async fn find(&self, name: &str) -> Result<ToolSpec, ToolError> {
+        let known = || self.offer.tools.iter().chain(&self.offer.withheld);
+        if let Some(spec) = known().find(|spec| spec.name == name) {
+            return Ok(spec.clone());
+        }
+        // Another spelling counts only if it fits exactly one tool.
+        let folded = fold_name(name);
+        let mut alike = known().filter(|spec| fold_name(&spec.name) == folded);
+        match (alike.next().filter(|_| alike.next().is_none()), self.turn.gateway) {
+            (Some(spec), _) => Ok(spec.clone()),
+            (None, Some(gateway)) => {
+                let context = self.context.within(self.turn.limits.call_time);
+                let described = context.bound(gateway.describe(name, &context)).await;
+                described.map_err(|error| error.with_effect(Effect::None))
+            }
+            (None, None) => Err(unknown_tool(name, self.offer.tools.iter().map(|it| &*it.name))),
+        }
     }
 }
 

@@ -17,15 +17,14 @@ use std::{
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
+pub(crate) use toolyard_proto::current::ToolBudget;
 use toolyard_tools::{CallContext, Effect, ErrorKind, ToolError, Toolset};
 use tracing::Instrument;
 
+pub(crate) use self::progress::{OpenTurn, Progress};
 use self::{calls::Calls, offer::Offer};
-pub(crate) use self::{
-    offer::ToolBudget,
-    progress::{OpenTurn, Progress},
-};
 use crate::{
+    gateway::Gateway,
     model::{Entry, Model, Prompt, Step, TextSink},
     reply::{Event, EventSink, Passage},
 };
@@ -36,7 +35,7 @@ pub(crate) struct TurnLimits {
     pub(crate) steps: usize,
     pub(crate) time: Duration,
     pub(crate) call_time: Duration,
-    /// Set where a language model faces the gateway; otherwise every tool is offered.
+    /// Set for a language model. The planner has no context to fill.
     pub(crate) tools: Option<ToolBudget>,
 }
 
@@ -50,6 +49,8 @@ pub(crate) enum Access {
 pub(crate) struct Turn<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) tools: &'a dyn Toolset,
+    /// `None` if the tools are those of `MCP_SERVER_URL`.
+    pub(crate) gateway: Option<&'a Gateway>,
     pub(crate) access: Access,
     pub(crate) limits: TurnLimits,
     pub(crate) events: EventSink<'a>,
@@ -118,13 +119,8 @@ impl Turn<'_> {
         context: &CallContext,
     ) -> Result<Option<Step>, ToolError> {
         let listing = context.within(self.limits.call_time);
-        let catalogue = listing.bound(self.tools.list(&listing)).await?;
-        let mut offer = Offer::everything(&catalogue, self.access);
-        if let Some(budget) = self.limits.tools {
-            let tailoring = offer.tailor(self.tools, budget, &turn.transcript, &listing);
-            offer = listing.bound(tailoring).await?;
-        }
-        let calls = Calls::new(self, catalogue, offer, context);
+        let offer = listing.bound(self.offer(&turn.transcript, &listing)).await?;
+        let calls = Calls::new(self, offer, context);
         loop {
             calls.run(turn, journal).await?;
             let OpenTurn { transcript, progress, .. } = turn;

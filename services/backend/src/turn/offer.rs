@@ -1,136 +1,84 @@
 //! What a turn puts before its model: which tools, and which instructions.
 
-use std::collections::HashMap;
+use toolyard_proto::current::OfferRequest;
+use toolyard_runtime::grpc::{decode_tool, encode_context};
+use toolyard_tools::{CallContext, ToolError, ToolList, ToolSpec, execute_arguments, fold_name};
 
-use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
-use serde_json::{Value, json};
-use toolyard_tools::{CallContext, ToolError, ToolList, ToolSpec, Toolset};
-
-use super::Access;
-use crate::model::Entry;
+use super::{Access, Turn};
+use crate::model::{Entry, ToolCall};
 
 pub(super) const EXECUTE: &str = "execute";
-const DISCOVERY: [&str; 5] = ["list_agents", "list_skills", "list_tools", "get_details", EXECUTE];
-const MOST_MATCHES: usize = 16;
-const SKILLS_AT_ONCE: usize = 8;
 /// A message such as "and in Oslo?" means little without the one before it.
 const MESSAGES_IN_A_QUERY: usize = 2;
-
-/// How many tools, and how many bytes of their descriptions and schemas, a model is given.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ToolBudget {
-    pub(crate) tools: usize,
-    pub(crate) bytes: usize,
-}
+const LONGEST_QUERY: usize = 4 << 10;
+const MOST_USED_TOOLS: usize = 64;
 
 pub(super) struct Offer {
     /// What the model is shown.
     pub(super) tools: ToolList,
-    /// The gateway's own five, when they stand in for the tools that are not shown.
-    pub(super) discovery: Vec<ToolSpec>,
-    /// The prompts of the agent's skills.
+    /// Tools that are known here and not shown.
+    pub(super) withheld: Vec<ToolSpec>,
+    /// Whether the gateway's discovery tools stand in for those that are not shown.
+    pub(super) has_discovery: bool,
     pub(super) instructions: String,
 }
 
-impl Offer {
-    /// Every tool that the turn may call.
-    pub(super) fn everything(catalogue: &ToolList, access: Access) -> Self {
-        let tools = match access {
-            Access::All => catalogue.clone(),
-            Access::ReadOnly => {
-                catalogue.iter().filter(|spec| spec.annotations.read_only).cloned().collect()
-            }
-        };
-        Self { tools, discovery: Vec::new(), instructions: String::new() }
-    }
-
-    /// Adds the agent's prompts, and past `budget` keeps only the best matches for the message.
-    pub(super) async fn tailor(
-        mut self,
-        gateway: &dyn Toolset,
-        budget: ToolBudget,
+impl Turn<'_> {
+    /// The gateway's choice for this conversation, or without a gateway every tool.
+    pub(super) async fn offer(
+        &self,
         transcript: &[Entry],
         context: &CallContext,
-    ) -> Result<Self, ToolError> {
-        let gateway = Gateway { tools: gateway, context };
-        if context.agent.is_some() {
-            self.instructions = gateway.skill_prompts().await?;
-        }
-        if self.tools.len() <= budget.tools
-            && self.tools.iter().map(size).sum::<usize>() <= budget.bytes
-        {
-            return Ok(self);
-        }
-        let search = json!({"query": query(transcript), "limit": 4 * MOST_MATCHES});
-        let (found, discovery) = tokio::try_join!(
-            gateway.call("list_tools", search),
-            try_join_all(DISCOVERY.map(|name| gateway.spec_of(name))),
-        )?;
-        let allowed: HashMap<&str, _> =
-            self.tools.iter().map(|it| (it.name.as_str(), it)).collect();
-        let mut room = budget.bytes.saturating_sub(discovery.iter().map(size).sum());
-        let matches = names(&found["tools"])
-            .filter_map(|name| allowed.get(name).copied())
-            .filter(|spec| room.checked_sub(size(spec)).inspect(|left| room = *left).is_some())
-            .take(MOST_MATCHES.min(budget.tools.saturating_sub(discovery.len())));
-        Ok(Self { tools: matches.chain(&discovery).cloned().collect(), discovery, ..self })
-    }
-}
-
-struct Gateway<'a> {
-    tools: &'a dyn Toolset,
-    context: &'a CallContext,
-}
-
-impl Gateway<'_> {
-    async fn call(&self, tool: &str, arguments: Value) -> Result<Value, ToolError> {
-        let arguments = serde_json::from_value(arguments).map_err(ToolError::internal)?;
-        Ok(self.tools.call(tool, arguments, self.context).await?.into_json())
-    }
-
-    async fn spec_of(&self, tool: &str) -> Result<ToolSpec, ToolError> {
-        let details = self.call("get_details", json!({"name": tool, "type": "tool"})).await?;
-        serde_json::from_value(details).map_err(ToolError::internal)
-    }
-
-    /// The gateway lists only the skills of the context's agent.
-    async fn skill_prompts(&self) -> Result<String, ToolError> {
-        let (mut skills, mut cursor) = (Vec::new(), json!(""));
-        while !cursor.is_null() {
-            let page = self.call("list_skills", json!({"cursor": cursor})).await?;
-            skills.extend(names(&page["skills"]).map(str::to_owned));
-            cursor = page["next_cursor"].clone();
-        }
-        let prompts: Vec<_> = skills.iter().map(|skill| self.prompt_of(skill)).collect();
-        stream::iter(prompts).buffered(SKILLS_AT_ONCE).try_collect().await
-    }
-
-    async fn prompt_of(&self, skill: &str) -> Result<String, ToolError> {
-        let (mut prompt, mut path) = (String::new(), json!("/prompt"));
-        while !path.is_null() {
-            let asked = json!({"name": skill, "type": "skill", "path": path});
-            let page = self.call("get_details", asked).await?;
-            prompt += page["prompt"].as_str().unwrap_or_default();
-            path = page["next_path"].clone();
-        }
-        Ok(if prompt.is_empty() { prompt } else { format!("\n\nYour skill {skill:?}:\n{prompt}") })
+    ) -> Result<Offer, ToolError> {
+        let read_only = self.access == Access::ReadOnly;
+        let Some(gateway) = self.gateway else {
+            let listed = self.tools.list(context).await?;
+            let (tools, withheld): (Vec<_>, _) =
+                listed.iter().cloned().partition(|spec| !read_only || spec.annotations.read_only);
+            let (tools, instructions) = (tools.into(), String::new());
+            return Ok(Offer { tools, withheld, has_discovery: false, instructions });
+        };
+        let asked = OfferRequest {
+            context: Some(encode_context(context)),
+            query: query(transcript),
+            used_tools: used_tools(transcript),
+            read_only,
+            budget: self.limits.tools,
+        };
+        let offered = gateway.offer(asked, context).await?;
+        let has_discovery = !offered.discovery.is_empty();
+        let tools = offered.tools.into_iter().chain(offered.discovery).map(decode_tool);
+        let (tools, instructions) = (tools.collect::<Result<_, _>>()?, offered.instructions);
+        Ok(Offer { tools, withheld: Vec::new(), has_discovery, instructions })
     }
 }
 
 /// The newest message comes first, as a long query is cut.
 fn query(transcript: &[Entry]) -> String {
     let messages = transcript.iter().rev().filter_map(|entry| match entry {
-        Entry::User(message) => Some(message.as_str()),
+        Entry::User(message) => Some(&message[..message.floor_char_boundary(LONGEST_QUERY)]),
         _ => None,
     });
     messages.take(MESSAGES_IN_A_QUERY).collect::<Vec<_>>().join("\n")
 }
 
-fn names(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(|entry| entry["name"].as_str())
+/// The latest first, each once.
+fn used_tools(transcript: &[Entry]) -> Vec<String> {
+    let steps = transcript.iter().rev().filter_map(|entry| match entry {
+        Entry::Assistant(step) => Some(&step.calls),
+        _ => None,
+    });
+    let mut names = Vec::new();
+    for name in steps.flatten().map(real_name) {
+        if names.len() < MOST_USED_TOOLS && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
 }
 
-fn size(spec: &ToolSpec) -> usize {
-    let schema = serde_json::to_vec(&spec.input_schema).map_or(0, |bytes| bytes.len());
-    spec.name.len() + spec.description.len() + schema
+fn real_name(call: &ToolCall) -> String {
+    let arguments = call.arguments.as_object().filter(|_| fold_name(&call.name) == EXECUTE);
+    let executed = arguments.and_then(|arguments| execute_arguments(arguments.clone()).ok());
+    executed.map_or_else(|| call.name.clone(), |(name, _)| name)
 }

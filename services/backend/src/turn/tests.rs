@@ -116,7 +116,14 @@ impl Tries {
 
     async fn run(&mut self, steps: Vec<Step>, stop_at: u64) -> Result<Answered, ToolError> {
         let (model, access) = (Script(Mutex::new(steps.into())), self.access);
-        let turn = Turn { model: &model, tools: &tools(), access, limits: LIMITS, events: None };
+        let turn = Turn {
+            model: &model,
+            tools: &tools(),
+            gateway: None,
+            access,
+            limits: LIMITS,
+            events: None,
+        };
         let mut context = CallContext::new(Duration::from_secs(3600));
         context.agent = Some("support".into());
         let stop = context.cancellation.clone();

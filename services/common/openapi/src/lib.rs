@@ -25,7 +25,7 @@ use url::Url;
 pub use self::{
     model::{ImportedApi, Skipped},
     names::tool_names,
-    tools::{ApiTools, Call},
+    tools::{ApiTools, Call, Route},
 };
 
 /// Imports APIs and calls them. Cheap to clone.

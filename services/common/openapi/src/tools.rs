@@ -36,6 +36,15 @@ pub struct ApiTools {
     validators: Mutex<LruCache<usize, Arc<ArgumentValidator>>>,
 }
 
+/// Where an operation stands in its API.
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
+    pub method: &'a str,
+    /// A template such as `/pets/{id}`.
+    pub path: &'a str,
+    pub tags: &'a [String],
+}
+
 /// A call whose arguments are sound, and which has not been sent.
 pub struct Call<'a> {
     client: &'a ApiClient,
@@ -109,10 +118,10 @@ impl ApiTools {
         self.by_name.get(tool)?.operation.server.as_ref()
     }
 
-    /// More words to find a tool by than its name and description: its method, path and tags.
-    pub fn keywords(&self, tool: &str) -> Option<String> {
+    pub fn route(&self, tool: &str) -> Option<Route<'_>> {
         let operation = &self.by_name.get(tool)?.operation;
-        Some(format!("{} {}", operation.label(), operation.tags.join(" ")))
+        let (method, path) = (&operation.method, operation.path_and_query().0);
+        Some(Route { method, path, tags: &operation.tags })
     }
 
     /// Differs between two imports when the tool does, in its deep parts too. Not for storing.

@@ -148,6 +148,10 @@ impl Toolset for Observed {
         self.tools.changes()
     }
 
+    fn instructions(&self, context: &CallContext) -> Option<String> {
+        self.tools.instructions(context)
+    }
+
     fn resources(&self) -> Option<&dyn Resources> {
         self.tools.resources()
     }

@@ -27,6 +27,9 @@ pub struct CommonArgs {
     /// Add sample data
     #[arg(long)]
     samples: bool,
+    /// Leave out the tools of the sample services: math, users and utility
+    #[arg(long)]
+    no_sample_tools: bool,
     /// A TOML file that declares APIs, MCP servers, skills, agents and policies
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -88,6 +91,7 @@ impl CommonArgs {
             ("TOOLYARD_PORT_OFFSET", self.port_offset.map(|offset| offset.to_string())),
             ("TOOLYARD_DATA_DIR", path(&self.data_dir)),
             ("TOOLYARD_SAMPLES", self.samples.then(|| "true".to_owned())),
+            ("TOOLYARD_NO_SAMPLE_TOOLS", self.no_sample_tools.then(|| "true".to_owned())),
             ("TOOLYARD_CONFIG", path(&self.config)),
         ];
         let given = flags.into_iter().filter_map(|(name, value)| Some((name, value?)));

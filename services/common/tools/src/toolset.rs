@@ -29,6 +29,11 @@ pub trait Toolset: Send + Sync + 'static {
         None
     }
 
+    /// What this caller should know before using the tools, beyond what the service says of itself.
+    fn instructions(&self, _context: &CallContext) -> Option<String> {
+        None
+    }
+
     /// The documents that this toolset offers beside its tools, if any.
     fn resources(&self) -> Option<&dyn Resources> {
         None

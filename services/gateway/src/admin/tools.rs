@@ -71,7 +71,11 @@ pub(super) async fn list_catalogue(
         positions.retain(|&position| source_of(&snapshot.specs[position].name) == Some(source));
     }
     let ranking = match query.filter(|query| !query.trim().is_empty()) {
-        Some(query) => Some(admin.search.rank(&snapshot, &mut positions, &query).await?),
+        Some(query) => {
+            let matches = admin.search.rank(&snapshot, positions, &query, usize::MAX).await?;
+            positions = matches.positions;
+            Some(matches.ranking)
+        }
         None => None,
     };
     let Page { items, total, next_cursor } = page?.paging().take(&positions, |&position| {

@@ -1,7 +1,6 @@
 //! Every tool, wherever it runs, and what each caller sees of them.
 
 mod contents;
-mod lookups;
 mod search;
 mod snapshot;
 mod target;
@@ -16,7 +15,7 @@ use toolyard_tools::{CallContext, Changes, ToolError, admission::admit};
 
 pub(crate) use self::{
     contents::{Contents, Kind},
-    search::{Ranking, Search},
+    search::{Matches, Ranking, Search},
     snapshot::Snapshot,
     target::Target,
     view::View,
@@ -72,6 +71,17 @@ impl Catalogue {
         name: &str,
         context: &CallContext,
     ) -> Result<Target, ToolError> {
+        let (snapshot, position) = self.find(name, context).await?;
+        let admission = admit(snapshot.subject(position), context)?;
+        Ok(Target::new(&snapshot, position, admission))
+    }
+
+    /// The tool that `name` stands for, if it is within the caller's reach.
+    pub(crate) async fn find(
+        &self,
+        name: &str,
+        context: &CallContext,
+    ) -> Result<(Arc<Snapshot>, usize), ToolError> {
         let mut snapshot = self.snapshot();
         if snapshot.position_of(name).is_none() {
             let outage = self.reach_owner(name).await.err();
@@ -82,8 +92,7 @@ impl Catalogue {
             }
         }
         let position = snapshot.seen_by(context)?.locate(name)?;
-        let admission = admit(snapshot.subject(position), context)?;
-        Ok(Target::new(&snapshot, position, admission))
+        Ok((snapshot, position))
     }
 
     /// The name in the catalogue of the tool that answers to `spelling`.

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     num::NonZeroUsize,
+    ops::Range,
     sync::{Arc, OnceLock},
 };
 
@@ -12,7 +13,7 @@ use toolyard_tools::{
     ArgumentNames, Changes, JsonObject, ToolList, ToolSpec, admission::Subject, fold_name,
 };
 
-use super::{Contents, search::Index};
+use super::{Contents, search::Indexes};
 use crate::{
     definitions::{Agent, Skill},
     policy::{Action, ToolPattern},
@@ -25,8 +26,10 @@ const REMEMBERED_KEY_LIMITS: NonZeroUsize = NonZeroUsize::new(256).expect("it is
 pub(crate) struct Snapshot {
     pub(crate) contents: Arc<Contents>,
     pub(crate) specs: ToolList,
-    pub(super) index: Index,
+    pub(super) indexes: Indexes,
     owners: Vec<Owner>,
+    /// Where the tools of each API, server and service are.
+    sources: Vec<(Arc<str>, Range<usize>)>,
     /// Of the few tools that have an argument whose own name is not legal.
     argument_names: HashMap<usize, ArgumentNames>,
     /// A built-in tool is here under its folded name, and any other under its exact one.
@@ -50,8 +53,9 @@ impl Snapshot {
         let added = (contents.sources.iter())
             .filter_map(|(name, source)| Some((name.as_str(), source.tools.clone().ok()?)));
         let (mut specs, mut owners, mut position_by_key) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut sources = Vec::new();
         for (name, tools) in builtin.sources().chain(added) {
-            let owner = Owner { name: name.into(), tools };
+            let (owner, first) = (Owner { name: name.into(), tools }, specs.len());
             for spec in contents.kept(&*owner.tools).iter() {
                 if *position_by_key.entry(key(&spec.name)).or_insert(specs.len()) == specs.len() {
                     specs.push(spec.clone());
@@ -60,6 +64,7 @@ impl Snapshot {
                     tracing::warn!(tool = spec.name, "two tools have this name; the first is used");
                 }
             }
+            sources.push((owner.name, first..specs.len()));
         }
         let argument_names = give_legal_names(&mut specs);
         let action = |spec: &ToolSpec| {
@@ -69,11 +74,12 @@ impl Snapshot {
         let actions = specs.iter().map(action).collect();
         let key_tools = Mutex::new(LruCache::sparse(REMEMBERED_KEY_LIMITS));
         let agent_tools = contents.agents.keys().map(|id| (id.clone(), OnceLock::new())).collect();
-        let (specs, index) = (specs.into(), Index::default());
+        let (specs, indexes) = (specs.into(), Indexes::default());
         Self {
             contents,
             specs,
-            index,
+            indexes,
+            sources,
             owners,
             argument_names,
             position_by_key,
@@ -153,7 +159,24 @@ impl Snapshot {
         }
     }
 
-    pub(super) fn position_of(&self, name: &str) -> Option<usize> {
+    /// The name of a tool's API, server or service.
+    pub(crate) fn source(&self, position: usize) -> &str {
+        &self.owners[position].name
+    }
+
+    /// Empty if no API, server or service has this name, in any letter case.
+    pub(crate) fn tools_of_source(&self, name: &str) -> Range<usize> {
+        let exact = self.sources.iter().find(|(source, _)| **source == *name);
+        let alike = || self.sources.iter().find(|(source, _)| source.eq_ignore_ascii_case(name));
+        exact.or_else(alike).map(|(_, tools)| tools.clone()).unwrap_or_default()
+    }
+
+    /// How many tools are built in. They come first.
+    pub(crate) fn built_in(&self) -> usize {
+        self.specs.partition_point(|spec| source_of(&spec.name).is_none())
+    }
+
+    pub(crate) fn position_of(&self, name: &str) -> Option<usize> {
         self.position_by_key.get(&key(name)).copied()
     }
 

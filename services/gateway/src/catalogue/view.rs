@@ -7,7 +7,10 @@ use toolyard_tools::{
 };
 
 use super::{Snapshot, no_such};
-use crate::definitions::{Agent, Skill};
+use crate::{
+    definitions::{Agent, Skill},
+    source::Source,
+};
 
 pub(crate) struct View<'a> {
     snapshot: &'a Snapshot,
@@ -59,17 +62,30 @@ impl Snapshot {
 
 impl<'a> View<'a> {
     pub(crate) fn specs(&self) -> ToolList {
-        let hides_nothing = self.caller.is_none_or(|it| it.has(Scope::Write) && !it.is_limited())
-            && self.agents.is_none()
-            && !self.snapshot.denies_any();
-        if hides_nothing {
+        if self.hides_nothing() {
             return self.snapshot.specs.clone();
         }
         self.positions().into_iter().map(|at| self.snapshot.specs[at].clone()).collect()
     }
 
     pub(crate) fn positions(&self) -> Vec<usize> {
-        (0..self.snapshot.specs.len()).filter(|&at| self.shows(at)).collect()
+        let all = 0..self.snapshot.specs.len();
+        if self.hides_nothing() {
+            all.collect()
+        } else {
+            all.filter(|&at| self.shows(at)).collect()
+        }
+    }
+
+    /// The position of a tool that is shown.
+    pub(crate) fn shown(&self, name: &str) -> Option<usize> {
+        self.snapshot.position_of(name).filter(|&at| self.shows(at))
+    }
+
+    /// The APIs and servers that have a tool to show, each with its name.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = (&'a String, &'a Arc<Source>)> {
+        let sources = self.snapshot.contents.sources.iter();
+        sources.filter(|(name, _)| self.snapshot.tools_of_source(name).any(|at| self.shows(at)))
     }
 
     /// A skill's tools, but those that are hidden.
@@ -112,7 +128,13 @@ impl<'a> View<'a> {
         }
     }
 
-    fn shows(&self, position: usize) -> bool {
+    fn hides_nothing(&self) -> bool {
+        self.caller.is_none_or(|it| it.has(Scope::Write) && !it.is_limited())
+            && self.agents.is_none()
+            && !self.snapshot.denies_any()
+    }
+
+    pub(crate) fn shows(&self, position: usize) -> bool {
         self.reaches(position) && self.subject(position).is_open_to(self.caller)
     }
 

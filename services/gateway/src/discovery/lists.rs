@@ -9,14 +9,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_tools::{CallContext, ToolError};
 
-use super::Guide;
+use super::{Guide, instructions::MOST_SOURCES};
 use crate::{
-    catalogue::{Ranking, View, no_such},
+    catalogue::{Matches, Ranking, View, no_such},
     definitions::Skill,
     paging::{Page, Paging},
+    source::DOCUMENT_SEARCH,
 };
 
 const MATCHES_ON_A_PAGE: usize = 10;
+/// How many matches are shown with their neighbours.
+const BEST: usize = 5;
+const MOST_RELATED: usize = 5;
 const TOOLS_ON_A_PAGE: usize = 100;
 const LONGEST_SUMMARY: usize = 160;
 const LONGEST_DESCRIPTION: usize = 1024;
@@ -70,6 +74,8 @@ pub(super) struct ListTools {
     skills: Vec<String>,
     /// What you want to do, in a few words.
     query: Option<String>,
+    /// List only this API's or server's tools.
+    source: Option<String>,
     /// The most tools on a page: by default 10 with a query, and 100 without.
     #[schemars(range(min = 1))]
     limit: Option<usize>,
@@ -91,6 +97,9 @@ pub(super) struct Tools {
 struct ToolLine {
     name: String,
     summary: String,
+    /// For the best matches of a query, other tools on the same resource.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    related: Vec<String>,
 }
 
 pub(super) async fn list_agents(
@@ -156,17 +165,52 @@ pub(super) async fn list_tools(
         }
         chosen.into_iter().collect()
     };
-    let ranking = match arguments.query.as_deref().filter(|query| !query.trim().is_empty()) {
-        Some(query) => Some(guide.search.rank(&snapshot, &mut positions, query).await?),
-        None => None,
-    };
+    if let Some(source) = arguments.source.as_deref().filter(|source| !source.is_empty()) {
+        let tools = snapshot.tools_of_source(source);
+        if !tools.clone().any(|at| view.shows(at)) {
+            return Err(no_such_source(source, &view));
+        }
+        positions.retain(|at| tools.contains(at));
+    }
+    let mut ranking = None;
+    if let Some(query) = arguments.query.as_deref().filter(|query| !query.trim().is_empty()) {
+        let matches = guide.search.rank(&snapshot, positions, query, usize::MAX).await?;
+        ranking = Some(matches.ranking);
+        positions = with_document_search(matches, view.shown(DOCUMENT_SEARCH));
+    }
+    let best = &positions[..if ranking.is_some() { BEST.min(positions.len()) } else { 0 }];
     let usual = if ranking.is_some() { MATCHES_ON_A_PAGE } else { TOOLS_ON_A_PAGE };
     let paging = guide.paging(&arguments.cursor, arguments.limit.unwrap_or(usual));
     let Page { items, total, next_cursor } = paging.take(&positions, |&position| {
         let spec = &snapshot.specs[position];
-        ToolLine { name: spec.name.clone(), summary: summary(&spec.description) }
+        let neighbours = best.contains(&position).then(|| snapshot.neighbours(position));
+        let related = neighbours.into_iter().flatten().filter(|&at| view.shows(at));
+        let related =
+            related.take(MOST_RELATED).map(|at| snapshot.specs[at].name.clone()).collect();
+        ToolLine { name: spec.name.clone(), summary: summary(&spec.description), related }
     })?;
     Ok(Tools { tools: items, total, next_cursor, ranking })
+}
+
+/// A question about the documents has none of the search tool's own words, so that is put among the
+/// best matches of whatever may be one.
+fn with_document_search(matches: Matches, search: Option<usize>) -> Vec<usize> {
+    let Matches { mut positions, may_be_a_question, .. } = matches;
+    if let Some(place @ BEST..) = positions.iter().position(|&at| Some(at) == search)
+        && may_be_a_question
+    {
+        positions[BEST - 1..=place].rotate_right(1);
+    }
+    positions
+}
+
+fn no_such_source(name: &str, view: &View<'_>) -> ToolError {
+    let known: Vec<&str> = view.sources().take(MOST_SOURCES).map(|(name, _)| &**name).collect();
+    let mut error = no_such("source", name);
+    if !known.is_empty() {
+        error.message += &format!(" The sources are: {}.", known.join(", "));
+    }
+    error
 }
 
 /// The start of a description, on one line.
@@ -193,7 +237,7 @@ fn advise(mut error: ToolError, lister: &str) -> ToolError {
     error
 }
 
-fn one_line(text: &str, most_bytes: usize) -> String {
+pub(super) fn one_line(text: &str, most_bytes: usize) -> String {
     let mut line = String::new();
     for word in
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|it| !it.is_empty())

@@ -2,6 +2,7 @@
 
 mod details;
 mod folding;
+mod instructions;
 mod lists;
 mod paths;
 
@@ -15,10 +16,11 @@ use toolyard_tools::{
     ToolList, ToolOutput, ToolSpec, Toolset, fold_name,
 };
 
-pub(crate) use self::lists::summary;
+pub(crate) use self::{instructions::instructions, lists::summary};
 use crate::{
     audit::Audit,
     catalogue::{Catalogue, Search},
+    source::DOCUMENT_SEARCH,
 };
 
 const LIST_AGENTS: Tool = Tool::read_only(
@@ -45,8 +47,9 @@ const GET_DETAILS: Tool = Tool::read_only(
 const EXECUTE: &str = "execute";
 const SMALLEST_REPLY: usize = 4 << 10;
 
-/// What `/mcp` serves.
+/// What `/mcp` serves: the five, and document search.
 pub(crate) struct Discovery {
+    guide: Arc<Guide>,
     guides: LocalTools<Guide>,
     specs: ToolList,
     /// The catalogue, with each call counted and traced under its real tool.
@@ -94,7 +97,12 @@ impl Discovery {
             .with(LIST_TOOLS, lists::list_tools)
             .with(GET_DETAILS, details::get_details);
         let specs = guides.specs().iter().cloned().chain([execute_spec()]).collect();
-        Self { specs: guide.own_specs.get_or_init(|| specs).clone(), guides, catalogue, audit }
+        let specs = guide.own_specs.get_or_init(|| specs).clone();
+        Self { guide, guides, specs, catalogue, audit }
+    }
+
+    pub(crate) fn specs(&self) -> &ToolList {
+        &self.specs
     }
 
     fn has(&self, name: &str) -> bool {
@@ -103,7 +111,7 @@ impl Discovery {
         !name.contains("__") && self.specs.iter().any(|spec| letters(&spec.name).eq(letters(name)))
     }
 
-    async fn guide(
+    async fn ask_guide(
         &self,
         name: &str,
         arguments: JsonObject,
@@ -136,8 +144,11 @@ impl Discovery {
 
 #[async_trait]
 impl Toolset for Discovery {
-    async fn list(&self, _: &CallContext) -> Result<ToolList, ToolError> {
-        Ok(self.specs.clone())
+    async fn list(&self, context: &CallContext) -> Result<ToolList, ToolError> {
+        let snapshot = self.guide.catalogue.snapshot();
+        let search =
+            snapshot.seen_by(context)?.shown(DOCUMENT_SEARCH).map(|at| &snapshot.specs[at]);
+        Ok(self.specs.iter().chain(search).cloned().collect())
     }
 
     async fn call(
@@ -149,9 +160,16 @@ impl Toolset for Discovery {
         if name == EXECUTE || fold_name(name) == EXECUTE {
             return self.execute(arguments, context).await;
         }
-        let mut output = self.guide(name, arguments, context).await?;
+        if fold_name(name) == fold_name(DOCUMENT_SEARCH) {
+            return self.catalogue.call(DOCUMENT_SEARCH, arguments, context).await;
+        }
+        let mut output = self.ask_guide(name, arguments, context).await?;
         output.structured.iter_mut().for_each(details::rename_references);
         Ok(output)
+    }
+
+    fn instructions(&self, context: &CallContext) -> Option<String> {
+        Some(instructions(&self.guide.catalogue.snapshot().seen_by(context).ok()?))
     }
 }
 
@@ -169,7 +187,7 @@ impl Toolset for CatalogueDoor {
     ) -> Result<ToolOutput, ToolError> {
         match self.discovery.has(name) {
             true if fold_name(name) == EXECUTE => self.discovery.execute(arguments, context).await,
-            true => self.discovery.guide(name, arguments, context).await,
+            true => self.discovery.ask_guide(name, arguments, context).await,
             false => self.catalogue.call(name, arguments, context).await,
         }
     }

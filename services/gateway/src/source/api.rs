@@ -1,7 +1,7 @@
 //! An imported REST API as a source.
 
 use async_trait::async_trait;
-use toolyard_openapi::ApiTools;
+use toolyard_openapi::{ApiTools, Route};
 use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolOutput, ToolSpec, Toolset};
 
 use super::{SourceTools, credentials::Credentials};
@@ -63,8 +63,8 @@ impl SourceTools for Api {
         true
     }
 
-    fn keywords(&self, tool: &str) -> Option<String> {
-        self.tools.keywords(tool)
+    fn route(&self, tool: &str) -> Option<Route<'_>> {
+        self.tools.route(tool)
     }
 
     fn full_schema(&self, tool: &str) -> Option<JsonObject> {

@@ -16,8 +16,11 @@ use toolyard_tools::{
 
 use super::{PROBE_TIMEOUT, SourceTools};
 
+pub(crate) const KNOWLEDGE: &str = "mcp-knowledge";
+pub(crate) const DOCUMENT_SEARCH: &str = "query_knowledge_base";
 const USUAL_SERVICES: [(&str, u16); 4] =
-    [("mcp-knowledge", 8001), ("mcp-users", 8090), ("mcp-math", 9000), ("mcp-utility", 9001)];
+    [(KNOWLEDGE, 8001), ("mcp-users", 8090), ("mcp-math", 9000), ("mcp-utility", 9001)];
+const SAMPLE_SERVICES: [&str; 3] = ["mcp-users", "mcp-math", "mcp-utility"];
 
 /// A tool service's name and address.
 pub(crate) struct Peer {
@@ -43,7 +46,12 @@ impl Peer {
             name: name.to_owned(),
             address: Address::beside(settings, port),
         };
-        settings.list("TOOLYARD_SERVICES").unwrap_or_else(|| USUAL_SERVICES.map(beside).into())
+        let mut peers: Vec<Self> =
+            settings.list("TOOLYARD_SERVICES").unwrap_or_else(|| USUAL_SERVICES.map(beside).into());
+        if settings.flag("TOOLYARD_NO_SAMPLE_TOOLS") {
+            peers.retain(|peer| !SAMPLE_SERVICES.contains(&peer.name.as_str()));
+        }
+        peers
     }
 }
 

@@ -10,14 +10,14 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde::Serialize;
-use toolyard_openapi::Skipped;
+use toolyard_openapi::{Route, Skipped};
 use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolSpec, Toolset};
 use url::Url;
 use utoipa::ToSchema;
 
 pub(crate) use self::{
     api::Api,
-    builtin::{BuiltinTools, Peer},
+    builtin::{BuiltinTools, DOCUMENT_SEARCH, KNOWLEDGE, Peer},
     credentials::Shared,
     server::{Server, ServerOptions},
 };
@@ -52,8 +52,8 @@ pub(crate) trait SourceTools: Toolset {
         spec.annotations.destructive
     }
 
-    /// More words to find a tool by than its name and description.
-    fn keywords(&self, _tool: &str) -> Option<String> {
+    /// The HTTP route behind a tool, which says more of it than its name and description.
+    fn route(&self, _tool: &str) -> Option<Route<'_>> {
         None
     }
 

@@ -27,9 +27,9 @@ use crate::{
     approvals::{Approval, Form},
     audit::Entry,
     checkpoint::{Checkpoint, Request},
+    source::KNOWLEDGE,
 };
 
-pub(crate) const KNOWLEDGE: &str = "mcp-knowledge";
 const ADD: &str = "add_document";
 const DELETE: &str = "delete_document";
 /// The backend gives up on silence long before; a large document may take hours to embed.

@@ -186,7 +186,8 @@ fn marked_unsent(mut status: Status) -> Status {
 }
 
 /// Whether the connection broke under a call, which may or may not have run.
-pub(super) fn broke_off(status: &Status) -> bool {
+#[doc(hidden)]
+pub fn broke_off(status: &Status) -> bool {
     causes(status).any(|cause| cause.is::<hyper::Error>())
 }
 

@@ -46,7 +46,8 @@ fn decode_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ToolError> {
     serde_json::from_slice(bytes).map_err(ToolError::internal)
 }
 
-pub(super) fn encode_context(context: &CallContext) -> wire::CallContext {
+#[doc(hidden)]
+pub fn encode_context(context: &CallContext) -> wire::CallContext {
     let origin = match context.origin {
         Origin::Direct => wire::Origin::Direct,
         Origin::Chat => wire::Origin::Chat,
@@ -54,7 +55,8 @@ pub(super) fn encode_context(context: &CallContext) -> wire::CallContext {
     wire::CallContext { agent: context.agent.clone(), origin: origin.into() }
 }
 
-pub(super) fn decode_context(
+#[doc(hidden)]
+pub fn decode_context(
     given: wire::CallContext,
     identity: &Identity,
     timeout: std::time::Duration,
@@ -68,7 +70,16 @@ pub(super) fn decode_context(
 }
 
 pub(super) fn encode_tools(tools: &ToolList) -> wire::ListToolsResponse {
-    let encode = |tool: &ToolSpec| wire::Tool {
+    wire::ListToolsResponse { tools: tools.iter().map(encode_tool).collect() }
+}
+
+pub(super) fn decode_tools(list: wire::ListToolsResponse) -> Result<ToolList, ToolError> {
+    list.tools.into_iter().map(decode_tool).collect()
+}
+
+#[doc(hidden)]
+pub fn encode_tool(tool: &ToolSpec) -> wire::Tool {
+    wire::Tool {
         name: tool.name.clone(),
         description: tool.description.clone(),
         input_schema_json: encode_json(&tool.input_schema),
@@ -77,26 +88,23 @@ pub(super) fn encode_tools(tools: &ToolList) -> wire::ListToolsResponse {
         destructive: tool.annotations.destructive,
         idempotent: tool.annotations.idempotent,
         open_world: tool.annotations.open_world,
-    };
-    wire::ListToolsResponse { tools: tools.iter().map(encode).collect() }
+    }
 }
 
-pub(super) fn decode_tools(list: wire::ListToolsResponse) -> Result<ToolList, ToolError> {
-    let decode = |tool: wire::Tool| {
-        Ok(ToolSpec {
-            input_schema: decode_json(&tool.input_schema_json)?,
-            output_schema: tool.output_schema_json.as_deref().map(decode_json).transpose()?,
-            annotations: Annotations {
-                read_only: tool.read_only,
-                destructive: tool.destructive,
-                idempotent: tool.idempotent,
-                open_world: tool.open_world,
-            },
-            name: tool.name,
-            description: tool.description,
-        })
-    };
-    list.tools.into_iter().map(decode).collect()
+#[doc(hidden)]
+pub fn decode_tool(tool: wire::Tool) -> Result<ToolSpec, ToolError> {
+    Ok(ToolSpec {
+        input_schema: decode_json(&tool.input_schema_json)?,
+        output_schema: tool.output_schema_json.as_deref().map(decode_json).transpose()?,
+        annotations: Annotations {
+            read_only: tool.read_only,
+            destructive: tool.destructive,
+            idempotent: tool.idempotent,
+            open_world: tool.open_world,
+        },
+        name: tool.name,
+        description: tool.description,
+    })
 }
 
 pub(super) fn encode_output(output: ToolOutput) -> wire::ToolOutput {

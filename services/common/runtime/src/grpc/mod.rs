@@ -17,10 +17,10 @@ mod tests;
 mod tool_service;
 
 pub use address::Address;
-pub use channel::{Channel, request, status_error};
+pub use channel::{Channel, broke_off, request, status_error};
 pub use convert::{
-    decode_error, decode_ingest_failure, document_error, encode_error, encode_ingest_failure,
-    failed_document,
+    decode_context, decode_error, decode_ingest_failure, decode_tool, document_error,
+    encode_context, encode_error, encode_ingest_failure, encode_tool, failed_document,
 };
 pub use remote::RemoteToolset;
 pub(crate) use server::{guard, routes, serve};

@@ -82,6 +82,11 @@ impl ToolsetHandler {
         context
     }
 
+    fn instructions(&self, request: &Request) -> String {
+        let (about, more) = (self.host.about, self.tools.instructions(&self.context(request)));
+        more.map_or_else(|| about.to_owned(), |more| format!("{about} {more}"))
+    }
+
     fn resources<Method: model::ConstString>(&self) -> Result<&dyn Resources, ErrorData> {
         self.tools.resources().ok_or_else(ErrorData::method_not_found::<Method>)
     }
@@ -105,8 +110,17 @@ impl ServerHandler for ToolsetHandler {
         request: Request,
     ) -> Result<model::InitializeResult, ErrorData> {
         // The default would keep the revision that the client asked for, not the agreed one.
-        let result = self.negotiate_initialize(&params)?;
+        let mut result = self.negotiate_initialize(&params)?;
+        result.instructions = Some(self.instructions(&request));
         request.peer.set_peer_info(params.with_protocol_version(result.protocol_version.clone()));
+        Ok(result)
+    }
+
+    async fn discover(&self, request: Request) -> Result<model::DiscoverResult, ErrorData> {
+        let info = self.get_info().with_instructions(self.instructions(&request));
+        let revisions = self.supported_protocol_versions().into_owned();
+        let mut result = model::DiscoverResult::from_server_info(revisions, info);
+        result.cache_scope = CacheScope::Private;
         Ok(result)
     }
 

@@ -1,103 +1,56 @@
-//! Ranks tools for a query: by words and by meaning, or by words alone until they are embedded.
+//! Embeds the catalogue's tools in the background, and compares a query with them.
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, OnceLock},
+    sync::Arc,
     time::Duration,
 };
 
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::Serialize;
 use tokio::{
-    sync::{Notify, OnceCell, watch},
+    sync::{Notify, watch},
     time::timeout,
 };
 use tokio_util::sync::CancellationToken;
-use toolyard_retrieval::{Bm25, CompactVector, EmbedError, Embedder, fuse_weighted};
+use toolyard_retrieval::{CompactVector, EmbedError, Embedder};
 use toolyard_runtime::{Check, HealthCheck};
-use toolyard_tools::ToolError;
 
-use super::{Catalogue, Snapshot, lookups};
+use super::card::gist;
+use crate::catalogue::{Catalogue, Snapshot};
 
-/// The start of a description says what a tool is for; the rest is mostly detail.
-const LONGEST_TEXT: usize = 1000;
-/// A request seldom has the words of a tool's short description, so meaning counts for more.
-const SHARE_OF_WORDS: f32 = 0.35;
 const BATCH: usize = 16;
 /// A query waits for the embedding of this many tools, but no longer than `PATIENCE`.
 const FEW: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_secs(30);
 
-pub(crate) struct Search {
+pub(super) struct Meaning {
     embedder: Embedder,
     /// How many tools are still to be embedded, or why they cannot be.
     backlog: watch::Sender<Result<usize, String>>,
     wanted: Notify,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema, utoipa::ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Ranking {
-    Hybrid,
-    Lexical,
-}
-
-/// One snapshot's indexes, each filled in later.
-#[derive(Default)]
-pub(super) struct Index {
-    words: OnceCell<Bm25>,
-    vectors: OnceLock<Vec<Arc<CompactVector>>>,
-}
-
-impl Search {
-    /// Embeds the catalogue's tools in the background, until `stopping`.
-    pub(crate) fn start(
+impl Meaning {
+    pub(super) fn start(
         embedder: Embedder,
         catalogue: Arc<Catalogue>,
         stopping: CancellationToken,
     ) -> Arc<Self> {
-        let search =
+        let meaning =
             Arc::new(Self { embedder, backlog: watch::Sender::new(Ok(0)), wanted: Notify::new() });
-        tokio::spawn(stopping.run_until_cancelled_owned(search.clone().keep_embedding(catalogue)));
-        search
+        tokio::spawn(stopping.run_until_cancelled_owned(meaning.clone().keep_embedding(catalogue)));
+        meaning
     }
 
-    /// Puts `candidates` in order, best first. The tool that `query` names comes before all.
-    pub(crate) async fn rank(
-        &self,
-        snapshot: &Arc<Snapshot>,
-        candidates: &mut Vec<usize>,
-        query: &str,
-    ) -> Result<Ranking, ToolError> {
-        let query = &query[..query.floor_char_boundary(LONGEST_TEXT)];
-        let index_words = || {
-            let snapshot = snapshot.clone();
-            tokio::task::spawn_blocking(move || Bm25::new(texts(&snapshot)))
-        };
-        let (words, meaning) = tokio::join!(
-            snapshot.index.words.get_or_try_init(index_words),
-            self.similarities(snapshot, candidates, query),
-        );
-        let scores = words.map_err(ToolError::internal)?.scores(query);
-        let ranking = if meaning.is_some() { Ranking::Hybrid } else { Ranking::Lexical };
-        let words = candidates.iter().map(|&at| (at, scores[at]));
-        let mut ranked = fuse_weighted(SHARE_OF_WORDS, words, meaning.unwrap_or_default());
-        lookups::promote(&mut ranked, &snapshot.specs);
-        *candidates = ranked.into_iter().map(|(position, _)| position).collect();
-        let named = snapshot.position_of(query.trim());
-        candidates.sort_by_key(|&position| Some(position) != named);
-        Ok(ranking)
-    }
-
-    async fn similarities(
+    /// The cosine of each of `candidates`, in their order, once the tools have been embedded.
+    pub(super) async fn similarities(
         &self,
         snapshot: &Snapshot,
         candidates: &[usize],
         query: &str,
-    ) -> Option<Vec<(usize, f32)>> {
-        let vectors = &snapshot.index.vectors;
+    ) -> Option<Vec<f32>> {
+        let vectors = &snapshot.indexes.vectors;
         if vectors.get().is_none() {
             self.wanted.notify_one();
             let mut backlog = self.backlog.subscribe();
@@ -108,7 +61,7 @@ impl Search {
         let vectors = vectors.get()?;
         let query = timeout(PATIENCE, self.embedder.embed_query(query)).await.ok()?.ok()?;
         let query = CompactVector::new(&query);
-        Some(candidates.iter().map(|&at| (at, vectors[at].cosine(&query))).collect())
+        Some(candidates.iter().map(|&at| vectors[at].cosine(&query)).collect())
     }
 
     async fn keep_embedding(self: Arc<Self>, catalogue: Arc<Catalogue>) {
@@ -140,7 +93,7 @@ impl Search {
         snapshot: &Snapshot,
         known: &mut HashMap<String, Arc<CompactVector>>,
     ) -> Result<(), EmbedError> {
-        let texts: Vec<String> = texts(snapshot).collect();
+        let texts: Vec<String> = snapshot.specs.iter().map(gist).collect();
         let needed: HashSet<&String> = texts.iter().collect();
         known.retain(|text, _| needed.contains(text));
         let missing: Vec<String> =
@@ -158,7 +111,7 @@ impl Search {
             known.extend(batch.iter().cloned().zip(vectors));
         }
         if let Some(vectors) = texts.iter().map(|text| known.get(text).cloned()).collect() {
-            snapshot.index.vectors.get_or_init(|| vectors);
+            snapshot.indexes.vectors.get_or_init(|| vectors);
         }
         self.backlog.send_modify(|left| *left = Ok(0));
         Ok(())
@@ -166,7 +119,7 @@ impl Search {
 }
 
 #[async_trait]
-impl HealthCheck for Search {
+impl HealthCheck for Meaning {
     async fn check(&self) -> Vec<Check> {
         vec![match &*self.backlog.borrow() {
             Ok(_) => Check::healthy("tool-search"),
@@ -175,14 +128,4 @@ impl HealthCheck for Search {
             }
         }]
     }
-}
-
-/// What each tool is found by.
-fn texts(snapshot: &Snapshot) -> impl Iterator<Item = String> {
-    snapshot.specs.iter().enumerate().map(|(position, spec)| {
-        let keywords = snapshot.owner(position).tools.keywords(&spec.name);
-        let name = spec.name.replace(['_', '-'], " ");
-        let description = &spec.description[..spec.description.floor_char_boundary(LONGEST_TEXT)];
-        format!("{name} {} {description}", keywords.unwrap_or_default())
-    })
 }

@@ -5,26 +5,19 @@ use toolyard_tools::ToolSpec;
 
 use crate::source::source_of;
 
-const MATCHES_FOLLOWED: usize = 3;
-/// The share of a match's score that its lookup gets, which keeps it below that match.
-const INHERITED: f32 = 0.8;
 /// What lookups are called, the most useful first.
 const VERBS: [&str; 4] = ["search", "find", "lookup", "list"];
 
-/// `ranked` is positions in `specs` with their scores, best first, before and after.
-pub(super) fn promote(ranked: &mut [(usize, f32)], specs: &[ToolSpec]) {
-    for (position, score) in ranked.iter().take(MATCHES_FOLLOWED).copied().collect::<Vec<_>>() {
-        let needy = &specs[position];
-        for thing in things_needed(needy) {
-            let lookups = ranked.iter_mut().filter_map(|(position, score)| {
-                Some((rank_as_lookup(&specs[*position], &thing, source_of(&needy.name))?, score))
-            });
-            if let Some((_, own)) = lookups.min_by_key(|(rank, _)| *rank) {
-                *own = own.max(INHERITED * score);
-            }
-        }
-    }
-    ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+/// For each id that a tool needs, the positions of its lookups, the most useful first.
+pub(super) fn of(position: usize, specs: &[ToolSpec]) -> Vec<Vec<usize>> {
+    let source = source_of(&specs[position].name);
+    let lookups = things_needed(&specs[position]).map(|thing| {
+        let ranks = specs.iter().map(|spec| rank_as_lookup(spec, &thing, source));
+        let mut found: Vec<_> = ranks.zip(0..).filter_map(|(rank, at)| Some((rank?, at))).collect();
+        found.sort_unstable();
+        found.into_iter().map(|(_, at)| at).collect()
+    });
+    lookups.collect()
 }
 
 /// What the tool's required ids are ids of, spelled so that `company` is found in `companies`.
@@ -60,7 +53,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_match_is_followed_by_its_own_sources_best_lookup() {
+    fn a_tool_has_its_own_sources_lookups_the_best_first() {
         let specs = [
             ("a__getCompany", "companyId"),
             ("b__searchCompanies", "query"),
@@ -75,8 +68,6 @@ mod tests {
             output_schema: None,
             annotations: Annotations::READ_ONLY,
         });
-        let mut ranked = [(0, 1.0), (1, 0.4), (2, 0.3), (3, 0.2), (4, 0.1)];
-        promote(&mut ranked, &specs);
-        assert_eq!(ranked, [(0, 1.0), (4, 0.8), (1, 0.4), (2, 0.3), (3, 0.2)]);
+        assert_eq!(of(0, &specs), [[4, 2]]);
     }
 }
