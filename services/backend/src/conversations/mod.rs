@@ -7,8 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::AnyPool;
 use toolyard_runtime::Identity;
-use toolyard_sql::{Database, OpenError, store_error};
-use toolyard_tools::ToolError;
+use toolyard_sql::{Database, OpenError, read_error, store_error};
+use toolyard_tools::{
+    ToolError,
+    paging::{PageSize, bad_cursor},
+};
 use utoipa::ToSchema;
 
 pub(crate) use self::writer::{Placing, TurnWriter};
@@ -100,7 +103,7 @@ impl<'a> Conversations<'a> {
              WHERE id = $1 AND owner = $2 AND number = COALESCE(NULLIF($3, 0), conversations.turns)",
         );
         let exchange = exchange.bind(id).bind(self.owner).bind(number.unwrap_or_default());
-        let exchange = exchange.fetch_optional(self.pool).await.map_err(store_error)?;
+        let exchange = exchange.fetch_optional(self.pool).await.map_err(read_error)?;
         exchange.as_deref().map(parse).transpose()
     }
 
@@ -113,7 +116,7 @@ impl<'a> Conversations<'a> {
         .bind(id)
         .bind(self.owner)
         .fetch(self.pool)
-        .map_err(store_error);
+        .map_err(read_error);
         let mut history = History::new(budget);
         let mut turn = Some(turns.try_next().await?.ok_or_else(|| unknown(id))?);
         while let Some(json) = &turn
@@ -132,29 +135,26 @@ impl<'a> Conversations<'a> {
                 .ok_or_else(bad_cursor)?,
             None => (i64::MAX, ""),
         };
-        let mut rows: Vec<SummaryRow> = sqlx::query_as(
+        let size = PageSize::new(page.limit);
+        let rows: Vec<SummaryRow> = sqlx::query_as(
             "SELECT id, title, created_at, updated_at FROM conversations \
              WHERE owner = $4 AND (updated_at, id) < ($1, $2) \
              ORDER BY updated_at DESC, id DESC LIMIT $3",
         )
         .bind(before)
         .bind(last_id)
-        .bind(i64::from(page.limit) + 1)
+        .bind(i64::from(size.to_fetch()))
         .bind(self.owner)
         .fetch_all(self.pool)
         .await
-        .map_err(store_error)?;
-        let has_more = rows.len() > page.limit.into();
-        rows.truncate(page.limit.into());
-        let next_cursor = rows
-            .last()
-            .filter(|_| has_more)
-            .map(|(id, .., updated_at)| format!("{updated_at}_{id}"));
+        .map_err(read_error)?;
+        let (rows, next_cursor) =
+            size.cut(rows, |(id, .., updated_at)| format!("{updated_at}_{id}"));
         let total = sqlx::query_scalar("SELECT COUNT(*) FROM conversations WHERE owner = $1")
             .bind(self.owner)
             .fetch_one(self.pool)
             .await
-            .map_err(store_error)?;
+            .map_err(read_error)?;
         let conversations = rows.into_iter().map(summary).collect();
         Ok(ConversationList { conversations, total, next_cursor })
     }
@@ -170,7 +170,7 @@ impl<'a> Conversations<'a> {
         .bind(self.owner)
         .fetch_optional(self.pool)
         .await
-        .map_err(store_error)?
+        .map_err(read_error)?
         .ok_or_else(|| unknown(id))?;
         let exchanges: Vec<String> = sqlx::query_scalar(
             "SELECT exchange FROM turns \
@@ -181,7 +181,7 @@ impl<'a> Conversations<'a> {
         .bind(last)
         .fetch_all(self.pool)
         .await
-        .map_err(store_error)?;
+        .map_err(read_error)?;
         Ok(Conversation {
             summary: summary((id.to_owned(), title, created_at, updated_at)),
             turns: exchanges.iter().map(|json| parse(json)).collect::<Result<_, _>>()?,
@@ -219,8 +219,4 @@ fn unknown(id: &str) -> ToolError {
     ToolError::not_found(format!(
         "There is no conversation \"{id:.64}\". Leave `conversation_id` out to start one."
     ))
-}
-
-fn bad_cursor() -> ToolError {
-    ToolError::invalid("`cursor` is not the `next_cursor` of an earlier page.")
 }
