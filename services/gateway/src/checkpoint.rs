@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolyard_tools::{
-    CallContext, Changes, Effect, JsonObject, Origin, ToolError, ToolList, ToolOutput, Toolset,
-    admission::Admission,
+    CallContext, Changes, Effect, ErrorKind, JsonObject, Origin, ToolError, ToolList, ToolOutput,
+    Toolset, admission::Admission,
 };
 
 use crate::{
@@ -87,7 +87,13 @@ impl Checkpoint {
         {
             self.keys.require_active(context.caller.as_deref()).await?;
         }
-        self.catalogue.resolve(request.tool, context).await
+        self.catalogue.resolve(request.tool, context).await.map_err(|error| match error.kind {
+            ErrorKind::Denied | ErrorKind::UnknownTool if request.form == Form::Upload => {
+                let message = format!("This upload counts as a call of {}. {error}", request.tool);
+                ToolError::new(ErrorKind::Denied, message)
+            }
+            _ => error,
+        })
     }
 
     pub(crate) async fn run(

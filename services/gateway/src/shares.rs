@@ -5,12 +5,16 @@ use std::{collections::HashMap, sync::Arc};
 use parking_lot::Mutex;
 use toolyard_tools::ToolError;
 
+/// However small the limit on requests, a source may run this many calls.
+const SMALLEST_SHARE: usize = 8;
+
 /// A source may hold as many places as are still free: the first busy one half of all, the next a
 /// quarter, and so on. So however many are slow, places are left for the others.
 pub(crate) struct Shares(Arc<Mutex<Places>>);
 
 struct Places {
-    free: usize,
+    all: usize,
+    taken: usize,
     held: HashMap<String, usize>,
 }
 
@@ -22,19 +26,19 @@ pub(crate) struct Share {
 
 impl Shares {
     pub(crate) fn of(places: usize) -> Self {
-        Self(Arc::new(Mutex::new(Places { free: places, held: HashMap::new() })))
+        Self(Arc::new(Mutex::new(Places { all: places, taken: 0, held: HashMap::new() })))
     }
 
     pub(crate) fn take(&self, source: &str) -> Result<Share, ToolError> {
         let mut places = self.0.lock();
         let held = places.held.get(source).copied().unwrap_or(0);
-        if held >= places.free {
+        if held >= places.all.saturating_sub(places.taken).max(SMALLEST_SHARE) {
             return Err(ToolError::unavailable(format!(
                 "{source} has {held} calls running, which is its share of TOOLYARD_MAX_REQUESTS. \
                  This one was not sent. Try again shortly."
             )));
         }
-        places.free -= 1;
+        places.taken += 1;
         *places.held.entry(source.to_owned()).or_default() += 1;
         Ok(Share { places: self.0.clone(), source: source.to_owned() })
     }
@@ -43,7 +47,7 @@ impl Shares {
 impl Drop for Share {
     fn drop(&mut self) {
         let mut places = self.places.lock();
-        places.free += 1;
+        places.taken -= 1;
         match places.held.get_mut(&self.source) {
             Some(held @ 2..) => *held -= 1,
             _ => drop(places.held.remove(&self.source)),

@@ -94,7 +94,7 @@ async fn the_other_mocks_refuse_what_their_providers_refuse() {
 async fn anthropic_gets_its_thinking_back_only_while_it_would_take_it() {
     let (tools, model) = (Tools::start().await, MockProvider::start(Provider::Anthropic));
     // Past this budget, the tools on offer depend on the message.
-    let launch = launch(&tools.site, &model).with("TOOLYARD_CHAT_MAX_TOOLS", 6);
+    let launch = launch(&tools.site, &model).with("TOOLYARD_CHAT_MAX_TOOLS", 7);
     let backend = Backend::start(launch).await;
     let blocks = |body: &Value| body.to_string().matches(r#""type":"thinking""#).count();
     let seven = || call("is_prime", json!({"number": 7}));

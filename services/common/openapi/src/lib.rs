@@ -19,7 +19,7 @@ mod tools;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use toolyard_base::{Settings, outbound::Outbound};
-use toolyard_tools::ToolError;
+use toolyard_tools::{Effect, ToolError};
 use url::Url;
 
 pub use self::{
@@ -67,7 +67,8 @@ impl ApiClient {
         base_url: Option<Url>,
         headers: &HeaderMap,
     ) -> Result<ImportedApi, ToolError> {
-        import::import(self, spec, base_url, headers).await
+        let imported = import::import(self, spec, base_url, headers).await;
+        imported.map_err(|error| error.with_effect(Effect::None))
     }
 
     /// The tools of `api`, named after `source`, without the arguments that `headers` supply.

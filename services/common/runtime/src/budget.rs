@@ -19,6 +19,8 @@ const VALUES_PER_CONTAINER: usize = 3;
 const FREE: usize = 64 << 10;
 /// What a real OpenAPI document weighs, as a multiple of its text.
 const DOCUMENT_FACTOR: usize = 5;
+/// Twice the depth at which the parser gives up, with a better error than ours.
+const DEEPEST: usize = 256;
 const SETTING: &str = "TOOLYARD_MAX_REQUEST_MEMORY";
 
 /// Shared by all doors of a service. Its permits are kibibytes.
@@ -91,13 +93,14 @@ fn permits(bytes: usize) -> u32 {
 
 /// At least the number of keys and values in `json`. Text that is not JSON gets some number too.
 fn count_values(json: &[u8]) -> usize {
-    let (mut values, mut is_in_string, mut bytes) = (1, false, json.iter());
-    while let Some(byte) = bytes.next() {
+    let (mut values, mut depth, mut is_in_string, mut bytes) = (1, 0_usize, false, json.iter());
+    while let Some(byte) = bytes.next().filter(|_| depth <= DEEPEST) {
         match (byte, is_in_string) {
             (b'"', _) => is_in_string = !is_in_string,
             (b'\\', true) => _ = bytes.next(),
             (b',' | b':', false) => values += 1,
-            (b'[' | b'{', false) => values += VALUES_PER_CONTAINER,
+            (b'[' | b'{', false) => (values, depth) = (values + VALUES_PER_CONTAINER, depth + 1),
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
             _ => {}
         }
     }

@@ -125,7 +125,7 @@ impl Uploads {
         let held = async { header.with_content(content.read_to_keep().await?) };
         let pass = match self.checkpoint.admit(judged_as(ADD), entry, held, context).await {
             Ok(pass) => pass,
-            Err(refusal) => return content.skip().await.map(|()| refused(ADD, &header, refusal)),
+            Err(refusal) => return content.skip().await.map(|()| refused(&header, refusal)),
         };
 
         header.replace &= replacing == Some(Admission::Run);
@@ -149,7 +149,7 @@ impl Uploads {
             let held = async { header.with_content(kept.ok_or_else(changed_meanwhile)?) };
             match self.checkpoint.admit(judged_as(DELETE), entry, held, context).await {
                 Ok(pass) => entry = pass.entry,
-                Err(refusal) => return Ok(refused(DELETE, &header, refusal)),
+                Err(refusal) => return Ok(refused(&header, refusal)),
             }
         }
         Ok(entry.end(outcome).unwrap_or_else(|error| failed_document(header.document_id, error)))
@@ -200,11 +200,7 @@ fn succeeded(status: DocumentStatus) -> Result<DocumentStatus, ToolError> {
 }
 
 /// The status of a document that the checkpoint has refused or held.
-fn refused(tool: &str, header: &Header, mut error: ToolError) -> DocumentStatus {
-    if matches!(error.kind, ErrorKind::Denied | ErrorKind::UnknownTool) {
-        let message = format!("This upload counts as a call of {tool}. {error}");
-        error = ToolError::new(ErrorKind::Denied, message);
-    }
+fn refused(header: &Header, mut error: ToolError) -> DocumentStatus {
     // The uploader has the content already.
     error.approval.iter_mut().for_each(|approval| approval.arguments = header.to_arguments());
     failed_document(header.document_id.clone(), error)
