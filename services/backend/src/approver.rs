@@ -62,6 +62,17 @@ impl Approver {
         Ok(Verdict::Ran(outcome.map(ToolOutput::into_json)))
     }
 
+    /// Whether the call has ended without the turn's knowledge, as by an admin's decision.
+    pub(crate) async fn has_ended(
+        &self,
+        call: &Approval,
+        by: &Identity,
+    ) -> Result<bool, ToolError> {
+        let Self::Gateway(gateway) = self else { return Ok(false) };
+        let status = gateway.read_approval(by, &call.id).await?.status();
+        Ok(!matches!(status, ApprovalStatus::Pending | ApprovalStatus::Running))
+    }
+
     /// Whoever may see a call may withdraw it.
     pub(crate) async fn reject(
         &self,

@@ -4,6 +4,7 @@ mod decision;
 mod keeper;
 mod question;
 mod running;
+mod waiting;
 
 use std::{sync::Arc, time::Duration};
 

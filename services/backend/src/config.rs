@@ -9,11 +9,11 @@ use url::Url;
 use crate::{
     api::about::Links,
     chat::ChatLimits,
+    gateway::GATEWAY_PORT,
     llm::{ApiKey, LlmConfig, Provider},
     turn::ToolBudget,
 };
 
-pub(crate) const GATEWAY_PORT: u16 = 8080;
 /// Leaves room for the notice that a result was cut.
 const SMALLEST_RESULT: usize = 256;
 

@@ -7,9 +7,10 @@ use axum::http::Method;
 use bytes::Bytes;
 use toolyard_proto::current::{
     CheckKeyRequest, DecideRequest, DecideResponse, DescribeRequest, OfferRequest, OfferResponse,
-    RelayRequest, RelayResponse, approval_service_client::ApprovalServiceClient,
-    describe_response::Outcome, key_service_client::KeyServiceClient,
-    relay_service_client::RelayServiceClient, turn_service_client::TurnServiceClient,
+    ReadApprovalRequest, RelayRequest, RelayResponse,
+    approval_service_client::ApprovalServiceClient, describe_response::Outcome,
+    key_service_client::KeyServiceClient, relay_service_client::RelayServiceClient,
+    turn_service_client::TurnServiceClient,
 };
 use toolyard_runtime::{
     Identity, KeyCheck,
@@ -20,6 +21,7 @@ use toolyard_runtime::{
 };
 use toolyard_tools::{CallContext, Caller, Effect, ToolError, ToolSpec};
 
+pub(crate) const GATEWAY_PORT: u16 = 8080;
 const NAME: &str = "gateway";
 const KEY_CHECK_TIME: Duration = Duration::from_secs(5);
 const REJECTION_TIME: Duration = Duration::from_secs(15);
@@ -78,6 +80,17 @@ impl Gateway {
         let message = RelayRequest { method: method.to_string(), path, body };
         let reply = client.relay(request(message, &caller.context(RELAY_TIME))).await;
         Ok(reply.map_err(|status| status_error(NAME, &status))?.into_inner())
+    }
+
+    pub(crate) async fn read_approval(
+        &self,
+        by: &Identity,
+        id: &str,
+    ) -> Result<DecideResponse, ToolError> {
+        let mut client =
+            ApprovalServiceClient::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let asked = request(ReadApprovalRequest { id: id.to_owned() }, &by.context(REJECTION_TIME));
+        Ok(client.read(asked).await.map_err(|status| status_error(NAME, &status))?.into_inner())
     }
 
     /// Approves or rejects a held call, or reports what became of it.

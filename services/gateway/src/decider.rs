@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 use tonic::Response;
 use toolyard_proto::current::{
-    ApprovalStatus, DecideRequest, DecideResponse, approval_service_server::ApprovalService,
+    ApprovalStatus, DecideRequest, DecideResponse, ReadApprovalRequest,
+    approval_service_server::ApprovalService,
 };
 use toolyard_runtime::{Identity, grpc::encode_error};
 use toolyard_tools::{CallContext, Effect, ErrorKind, Scope, ToolError};
@@ -120,12 +121,7 @@ impl ApprovalService for Decider {
     ) -> Result<Response<DecideResponse>, tonic::Status> {
         let by = Identity::of(request.extensions());
         let DecideRequest { id, approve } = request.into_inner();
-        let read = async || {
-            self.checkpoint.approvals.read(&id, &by).await.map_err(|error| match error.kind {
-                ErrorKind::NotFound => tonic::Status::not_found(error.message),
-                _ => tonic::Status::unavailable(error.message),
-            })
-        };
+        let read = async || self.checkpoint.approvals.read(&id, &by).await.map_err(unread);
         let (mut approval, mut refusal) = (read().await?, None);
         if approval.status == Status::Pending {
             match Decider::decide(self, &id, approve, by.clone()).await {
@@ -134,6 +130,22 @@ impl ApprovalService for Decider {
             }
         }
         Ok(Response::new(report(approval, refusal)))
+    }
+
+    async fn read(
+        &self,
+        request: tonic::Request<ReadApprovalRequest>,
+    ) -> Result<Response<DecideResponse>, tonic::Status> {
+        let by = Identity::of(request.extensions());
+        let approval = self.checkpoint.approvals.read(&request.get_ref().id, &by).await;
+        Ok(Response::new(report(approval.map_err(unread)?, None)))
+    }
+}
+
+fn unread(error: ToolError) -> tonic::Status {
+    match error.kind {
+        ErrorKind::NotFound => tonic::Status::not_found(error.message),
+        _ => tonic::Status::unavailable(error.message),
     }
 }
 

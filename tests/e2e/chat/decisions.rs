@@ -104,3 +104,37 @@ async fn a_message_whose_turn_waits_gets_the_same_approval() {
     }
     assert_eq!(bank.writes(), 1);
 }
+
+#[tokio::test]
+async fn a_decision_at_the_gateway_reaches_whoever_reads_or_repeats_the_turn() {
+    let bank = Bank::open(Site::new()).await;
+    let backend = bank.backend().await;
+    for (approve, is_read_first) in [(true, true), (true, false), (false, true), (false, false)] {
+        let before = bank.writes();
+        bank.model.script([wire(), Act::Say("Over.")]);
+        let held = backend.ask("Wire", false).await;
+        let (id, path) = (&held["conversation_id"], format!("/approvals/{}", approval(&held)));
+        bank.gateway.client().post(&path, json!({ "approve": approve })).await.ok();
+        if is_read_first {
+            let kept = turns(&backend, id).await;
+            assert_eq!(kept[0].get("pending_approval"), None);
+            assert_eq!(each(&kept[0]["tool_calls"], "is_error"), [!approve]);
+        }
+        let reply = backend.post(json!({"message": "Wire", "conversation_id": id})).await.ok();
+        assert_eq!(reply["response"], "Over.");
+        assert_eq!(each(&reply["tool_calls"], "is_error"), [!approve]);
+        assert_eq!(bank.writes() - before, usize::from(approve));
+    }
+}
+
+#[tokio::test]
+async fn deleting_a_conversation_withdraws_its_call() {
+    let bank = Bank::open(Site::new()).await;
+    let backend = bank.backend().await;
+    bank.model.script([wire()]);
+    let held = backend.ask("Wire", false).await;
+    let id = held["conversation_id"].as_str().unwrap();
+    assert_eq!(backend.client.delete(&format!("/api/conversations/{id}")).await.status, 204);
+    let path = format!("/approvals/{}", approval(&held));
+    assert_eq!(bank.gateway.client().get(&path).await.ok()["status"], "rejected");
+}

@@ -39,7 +39,11 @@ struct Backend {
 
 impl Tools {
     async fn start() -> Self {
-        let site = Site::new().with("TOOLYARD_SAMPLES", true);
+        Self::on(Site::new()).await
+    }
+
+    async fn on(site: Site) -> Self {
+        let site = site.with("TOOLYARD_SAMPLES", true);
         let (math, users) = tokio::join!(site.serve("mcp-math"), site.serve("mcp-users"));
         let gateway = site.serve("gateway").await;
         Self { gateway: gateway.client(), _processes: [math, users, gateway], site }

@@ -17,7 +17,7 @@ use super::{
     Backend, Tools, assert_mentions, events, launch,
     mock_provider::{MockProvider, Provider},
 };
-use crate::harness::serve_mock;
+use crate::harness::{Site, serve_mock};
 
 /// A status, the start of the body, and what then repeats for ever.
 type Script = Arc<Mutex<(u16, String, String)>>;
@@ -41,7 +41,7 @@ fn delta(delta: Value) -> String {
 
 #[tokio::test]
 async fn a_reply_without_end_meets_a_limit_and_the_backend_goes_on() {
-    let (tools, script) = (Tools::start().await, Script::default());
+    let (tools, script) = (Tools::on(Site::new().capped()).await, Script::default());
     let backend = backend_of(&tools, script.clone()).await;
     let filler = "x".repeat(1 << 16);
     let of_call = |call: Value| delta(json!({"tool_calls": [call]}));

@@ -20,6 +20,7 @@ fn on_small_disk() -> (TempDir, Site) {
         Json(json!({"data": vectors.collect::<Value>()}))
     };
     let site = Site::new()
+        .capped()
         .with("TOOLYARD_DATA_DIR", folder.path().display())
         .with("TOOLYARD_EMBEDDING_URL", serve_mock(Router::new().route("/embeddings", post(embed))))
         .with("TOOLYARD_EMBEDDING_MODEL", "constant");

@@ -10,7 +10,7 @@ use url::Url;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::config::GATEWAY_PORT;
+use crate::gateway::GATEWAY_PORT;
 
 /// Where people reach what runs beside the backend.
 #[derive(Clone)]

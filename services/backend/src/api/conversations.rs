@@ -78,7 +78,7 @@ async fn get_conversation(
     query: Result<Query<PageQuery>, QueryRejection>,
 ) -> Result<Json<Conversation>, Problem> {
     let id = id?;
-    chat.settle_overdue(Some(&id)).await;
+    chat.catch_up(&id, &caller).await;
     Ok(Json(Conversations::of(&caller, &store).read(&id, query?.page()?).await?))
 }
 
@@ -88,10 +88,13 @@ async fn get_conversation(
     responses((status = 204, description = "It is deleted"), Failures),
 )]
 async fn delete_conversation(
+    Extension(chat): Extension<Arc<Chat>>,
     State(store): State<AnyPool>,
     caller: Identity,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<StatusCode, Problem> {
-    Conversations::of(&caller, &store).delete(&id?).await?;
+    let id = id?;
+    chat.withdraw_calls(&id, &caller).await;
+    Conversations::of(&caller, &store).delete(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,6 +1,4 @@
-//! Ends a turn's wait for approval: by a decision, or because its time is up.
-
-use std::{sync::Arc, time::Duration};
+//! Ends a turn's wait for approval by a decision.
 
 use tokio::time::Instant;
 use toolyard_runtime::Identity;
@@ -13,13 +11,9 @@ use super::{
 };
 use crate::{
     approver::Verdict,
-    open_turns::Found,
     reply::{Approval, milliseconds_since},
-    turn::{OpenTurn, unanswered},
+    turn::OpenTurn,
 };
-
-const REJECTED: &str = "You rejected it, so it did not run.";
-const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 pub(crate) struct Decision {
     pub(crate) approval_id: String,
@@ -44,7 +38,9 @@ impl Chat {
             }
             if found.running_until().is_some() || found.is_overdue() {
                 let lease_end = found.running_until();
-                self.settle_if_overdue(found).await?;
+                if lease_end.is_none() {
+                    self.end_wait(found).await?;
+                }
                 patience.wait(lease_end).await?;
                 continue;
             }
@@ -90,7 +86,7 @@ impl Chat {
         };
         let outcome = match verdict {
             Ok(Verdict::Ran(outcome)) => outcome,
-            Ok(Verdict::Rejected) => Err(ToolError::new(ErrorKind::Denied, REJECTED)),
+            Ok(Verdict::Rejected) => Err(rejected()),
             Ok(Verdict::Expired) => {
                 turn.progress.expire();
                 keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await?;
@@ -106,60 +102,6 @@ impl Chat {
         let _ = keeper.keep(&turn, Stage::Running).await;
         Ok(Some(Admitted::Run(turn.into(), keeper)))
     }
-
-    /// Withdraws the call of a turn that has waited too long. Only the gateway's answer shows that
-    /// the call did not run, as an admin may have approved it there.
-    pub(super) async fn settle_if_overdue(&self, found: Found) -> Result<(), ToolError> {
-        if !found.is_overdue() || found.running_until().is_some() {
-            return Ok(());
-        }
-        let (Some(mut keeper), Some(mut turn)) = (Keeper::claim(self, &found).await?, found.turn)
-        else {
-            return Ok(());
-        };
-        let call = turn.progress.approval().cloned();
-        let call = call.ok_or_else(|| ToolError::internal("a turn waits for no call"))?;
-        let verdict = self.approver.reject(&call, &Identity::from(&self.context_of(&turn))).await;
-        let outcome = match verdict {
-            Ok(Verdict::Ran(outcome)) => outcome,
-            // The gateway has forgotten the call.
-            Err(error) if error.kind == ErrorKind::NotFound => Err(unanswered()),
-            Ok(Verdict::Rejected | Verdict::Expired) => {
-                turn.progress.expire();
-                return keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await;
-            }
-            Ok(Verdict::StillRunning) | Err(_) => {
-                keeper.release().await;
-                return verdict.map(drop);
-            }
-        };
-        turn.progress.settle(outcome, 0);
-        let why = "The call was decided at the gateway, and the turn has not gone on since.";
-        keeper.keep(&turn, Stage::BrokenOff { why }).await
-    }
-
-    /// Settles the overdue turns of one conversation, or of all. One that fails stays for later.
-    pub(crate) async fn settle_overdue(&self, conversation_id: Option<&str>) {
-        for id in self.open.overdue(conversation_id).await.unwrap_or_default() {
-            if let Ok(Some(found)) = self.open.by_id(&id).await
-                && let Err(error) = self.settle_if_overdue(found).await
-            {
-                tracing::warn!("an overdue approval was not withdrawn: {error}");
-                if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Timeout) {
-                    return;
-                }
-            }
-        }
-    }
-
-    pub(crate) async fn keep_tidying(self: Arc<Self>) {
-        loop {
-            // The next round makes up for one that fails.
-            let _ = self.open.prune().await;
-            tokio::time::sleep(UPKEEP_INTERVAL).await;
-            self.settle_overdue(None).await;
-        }
-    }
 }
 
 fn expired(approval_id: &str) -> ToolError {
@@ -167,4 +109,8 @@ fn expired(approval_id: &str) -> ToolError {
         "The approval \"{approval_id}\" has expired, and its call did not run. \
          Send the message again to be asked anew."
     ))
+}
+
+pub(super) fn rejected() -> ToolError {
+    ToolError::new(ErrorKind::Denied, "It was rejected, so it did not run.")
 }

@@ -111,6 +111,7 @@ impl Chat {
                 patience.wait(None).await?;
                 continue;
             }
+            self.catch_up(id, &caller).await;
             match conversations.history(id, self.limits.history).await {
                 Ok(history) => break (history, Placing::Last(id.to_owned())),
                 Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
@@ -135,9 +136,11 @@ impl Chat {
         context: &CallContext,
         patience: &mut Patience<'_>,
     ) -> Result<Option<Admitted<'_>>, ToolError> {
-        if found.running_until().is_some() || found.is_overdue() {
+        if found.running_until().is_some() || self.waits_in_vain(&found).await.unwrap_or(false) {
             let lease_end = found.running_until();
-            self.settle_if_overdue(found).await?;
+            if lease_end.is_none() {
+                self.end_wait(found).await?;
+            }
             return patience.wait(lease_end).await.map(|()| None);
         }
         if found.waits() || found.turn.is_none() {

@@ -29,13 +29,6 @@ pub(crate) struct Conversations<'a> {
     owner: &'a str,
 }
 
-/// Where a turn is kept.
-#[derive(Clone)]
-pub(crate) struct TurnPlace {
-    pub(crate) conversation_id: String,
-    pub(crate) number: i64,
-}
-
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct ConversationSummary {
     pub(crate) conversation_id: String,

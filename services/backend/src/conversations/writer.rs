@@ -7,8 +7,11 @@ use toolyard_sql::store_error;
 use toolyard_tools::ToolError;
 use tracing::{Instrument, Span};
 
-use super::{Exchange, TurnPlace, unknown};
-use crate::{model::Entry, open_turns::OpenRow};
+use super::{Exchange, unknown};
+use crate::{
+    model::Entry,
+    open_turns::{OpenRow, TurnPlace},
+};
 
 const MOST_IN_A_COMMIT: usize = 256;
 const LONGEST_TITLE: usize = 80;

@@ -15,10 +15,11 @@ pub(crate) use self::{
     lease::{LEASE_TIME, Lease},
     row::OpenRow,
 };
-use crate::{conversations::TurnPlace, turn::OpenTurn};
+use crate::{reply::Approval, turn::OpenTurn};
 
 const MOST_WAITING_FOR_A_CALLER: i64 = 1000;
 const MOST_OVERDUE_AT_ONCE: i64 = 100;
+const MOST_WAITING_AT_ONCE: i64 = 20;
 /// For this long, the same request with no conversation id is another try.
 const RETRY_TIME: Duration = Duration::from_secs(10 * 60);
 /// For this long, an approval's id tells what became of it.
@@ -34,6 +35,13 @@ pub(crate) struct OpenTurns {
     pub(crate) pool: AnyPool,
     /// How long a turn waits for approval.
     pub(crate) timeout: Duration,
+}
+
+/// Where a turn is kept.
+#[derive(Clone)]
+pub(crate) struct TurnPlace {
+    pub(crate) conversation_id: String,
+    pub(crate) number: i64,
 }
 
 /// An open turn as it was read.
@@ -111,19 +119,30 @@ impl OpenTurns {
         row.await.map_err(store_error)?.map(Found::read).transpose()
     }
 
-    /// The ids of some turns that have waited too long, in one conversation or in all.
-    pub(crate) async fn overdue(
+    /// A conversation's latest turns that wait for approval.
+    pub(crate) async fn waiting_in(
         &self,
-        conversation_id: Option<&str>,
-    ) -> Result<Vec<String>, ToolError> {
-        let which = if conversation_id.is_some() { "conversation_id = $3" } else { "$3 = ''" };
-        // At random, so that turns which cannot be settled do not keep the others waiting.
+        conversation_id: &str,
+        caller: &Identity,
+    ) -> Result<Vec<Found>, ToolError> {
         let select = format!(
-            "SELECT id FROM open_turns WHERE waits_until > 0 AND waits_until <= $1 AND {which} \
-             ORDER BY RANDOM() LIMIT $2"
+            "{SELECT} WHERE conversation_id = $1 AND owner = $2 AND waits_until > 0 \
+             ORDER BY number DESC LIMIT $3"
         );
-        let ids = sqlx::query_scalar(AssertSqlSafe(select)).bind(now()).bind(MOST_OVERDUE_AT_ONCE);
-        let ids = ids.bind(storable(conversation_id.unwrap_or_default()));
+        let rows = sqlx::query_as(AssertSqlSafe(select))
+            .bind(storable(conversation_id))
+            .bind(caller.owner())
+            .bind(MOST_WAITING_AT_ONCE)
+            .fetch_all(&self.pool);
+        rows.await.map_err(store_error)?.into_iter().map(Found::read).collect()
+    }
+
+    /// The ids of some turns that have waited too long.
+    pub(crate) async fn overdue(&self) -> Result<Vec<String>, ToolError> {
+        // At random, so that turns which cannot be settled do not keep the others waiting.
+        let select = "SELECT id FROM open_turns WHERE waits_until > 0 AND waits_until <= $1 \
+                      ORDER BY RANDOM() LIMIT $2";
+        let ids = sqlx::query_scalar(select).bind(now()).bind(MOST_OVERDUE_AT_ONCE);
         ids.fetch_all(&self.pool).await.map_err(store_error)
     }
 
@@ -177,6 +196,11 @@ impl Found {
 
     pub(crate) fn waits(&self) -> bool {
         self.waits_until > 0
+    }
+
+    pub(crate) fn waiting_call(&self) -> Option<(&OpenTurn, &Approval)> {
+        let turn = self.turn.as_ref().filter(|_| self.waits())?;
+        Some((turn, turn.progress.approval()?))
     }
 
     pub(crate) fn is_overdue(&self) -> bool {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use sqlx::AnyConnection;
 use toolyard_tools::ToolError;
 
-use super::{LEASE_TIME, Lease, from_now, now};
-use crate::{conversations::TurnPlace, turn::OpenTurn};
+use super::{LEASE_TIME, Lease, TurnPlace, from_now, now};
+use crate::turn::OpenTurn;
 
 pub(crate) struct OpenRow {
     id: String,

@@ -2,16 +2,27 @@
 const rawJson = Reflect.get(JSON, "rawJSON");
 
 /**
- * As `JSON.parse`, but an integer beyond 2^53, such as an id, is written back digit for digit.
+ * As `JSON.parse`, but a number that would be rounded, such as a long id or amount, is written back
+ * digit for digit.
  * @param {string} text
  */
 export function parseJson(text) {
   /** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
   const keepDigits = (_, value, context) => {
-    const isRounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-    return isRounded && rawJson && context?.source ? rawJson(context.source) : value;
+    if (typeof value !== "number" || !rawJson || !context?.source) return value;
+    const isRounded =
+      Math.abs(value) > Number.MAX_SAFE_INTEGER || digits(context.source) !== digits(`${value}`);
+    return isRounded ? rawJson(context.source) : value;
   };
   return JSON.parse(text, keepDigits);
+}
+
+/**
+ * A number's significant digits, which are the same however it is written.
+ * @param {string} number
+ */
+function digits(number) {
+  return number.replace(/e.*|\D/gi, "").match(/[1-9](\d*[1-9])?/)?.[0] ?? "";
 }
 
 /**

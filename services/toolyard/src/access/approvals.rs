@@ -69,7 +69,10 @@ async fn decide(gateway: &Client, id: &str, approve: bool, as_json: bool) -> any
         (false, None) => {}
     }
     match approval["error"].as_str() {
-        Some(error) => bail!("{name} was approved, and failed: {}", printable(error)),
+        Some(error) if approval["status"] == "failed" => {
+            bail!("{name} was approved, and failed: {}", printable(error))
+        }
+        Some(error) => bail!("{name} was approved, and gave no result: {}", printable(error)),
         None => Ok(()),
     }
 }
