@@ -109,7 +109,11 @@ impl Fixture {
             return graph.run(update.param("version", version)).await.unwrap();
         }
         let url = format!("sqlite://{}/knowledge.db", self.folder.path().display());
-        let update = sqlx::query("UPDATE _sqlx_migrations SET version = $1").bind(version);
+        let update = sqlx::query(
+            "UPDATE OR REPLACE _sqlx_migrations SET version = $1
+                   WHERE version = (SELECT max(version) FROM _sqlx_migrations)",
+        )
+        .bind(version);
         update.execute(&sqlx::AnyPool::connect(&url).await.unwrap()).await.unwrap();
     }
 }

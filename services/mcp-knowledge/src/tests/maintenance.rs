@@ -18,8 +18,8 @@ pub(super) async fn a_mismatch_is_reported_and_a_broken_reindex_resumes(store: &
         assert!(error.contains(part), "{error}");
     }
 
-    // One request learns the dimension, and two embed a document each.
-    model.requests_left.store(3, Ordering::SeqCst);
+    // The dimension is known by now, so each request embeds a document.
+    model.requests_left.store(2, Ordering::SeqCst);
     service.reindex(|_| {}).await.unwrap_err();
     model.requests_left.store(usize::MAX, Ordering::SeqCst);
     assert!(refusal().await.contains("unfinished"));
