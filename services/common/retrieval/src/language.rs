@@ -1,5 +1,8 @@
 //! Telling English from other languages, which an English model misreads.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use crate::text;
 
 const ENGLISH: &str = "the and of to is are what how do does with for that this you we it be can \
@@ -12,6 +15,16 @@ const OTHERS: &str = "der das und ist nicht ein eine einen ich wir wie wer wann 
     il che di della sono gli quanti uma nao sao quantos em \
     het een niet voor zijn hoe wat ik och att ar som hur og ikke er jeg \
     jest nie sie jak czy na ve bir icin yang dan untuk ja ei";
+
+const RUSSIAN: &str = "и в во не на с со к по о об от до за из у для а но или ли же бы я мы мне \
+    мой моя это как что где когда кто какой какие сколько можно есть";
+
+/// Whether an index term is one of another language's short words, which tell a search nothing.
+pub fn is_foreign_stop_term(term: &str) -> bool {
+    static TERMS: LazyLock<HashSet<String>> =
+        LazyLock::new(|| [OTHERS, RUSSIAN].into_iter().flat_map(text::index_terms).collect());
+    TERMS.contains(term)
+}
 
 /// Whether a text is evidently not English. A few words alone are given the benefit of the doubt.
 pub fn is_foreign(text: &str) -> bool {

@@ -62,6 +62,10 @@ impl KnowledgeBase {
 
     async fn matching_text(&self, query: &str, tags: &[String]) -> Result<Vec<Hit>> {
         let (mut terms, mut seen) = (text::query_terms(query), HashSet::new());
+        if language::is_foreign(query) && !terms.iter().all(|it| language::is_foreign_stop_term(it))
+        {
+            terms.retain(|term| !language::is_foreign_stop_term(term));
+        }
         terms.extend(spelling::other_spellings(query));
         terms.retain(|term| seen.insert(term.clone()));
         terms.truncate(MAX_TERMS);
@@ -103,7 +107,7 @@ impl Wording {
         words.retain(|word| !text::is_stop_word(word));
         let telling = words.len();
         if language::is_foreign(question) {
-            // Its stop words are unknown, so only a model that reads it can tell what matters.
+            // Meaning counts for more only if the model reads the language.
             let is_sentence = !embedder.reads_only_english() && all > 2;
             return Self { telling, jargon: Vec::new(), is_sentence };
         }

@@ -116,11 +116,12 @@ pub(super) async fn the_reply_says_which_ranking_it_got(store: &Fixture) {
 pub(super) async fn russian_forms_and_thai_words_are_found(store: &Fixture) {
     // With one dimension every text means the same, so only words can rank.
     let client = store.open_with(&MockModel::start("none", 1).await.embedder).await;
-    // The first has the letters of the Thai question, and not its words.
-    for (id, text) in [("letters", "ร้ พั อ ก น"), ("ru", RUSSIAN), ("th", THAI)] {
+    // The first has only the letters of the Thai question, and the stop words of the Russian one.
+    for (id, text) in [("letters", "ร้ พั อ ก น, где и когда"), ("ru", RUSSIAN), ("th", THAI)]
+    {
         client.put(id, "Note", text, &[]).await;
     }
-    assert_eq!(client.best("отпуск").await["document_id"], "ru");
+    assert_eq!(client.best("где и когда отпуск").await["document_id"], "ru");
     assert_eq!(client.best("พักร้อน").await["document_id"], "th");
 }
 

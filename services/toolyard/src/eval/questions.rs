@@ -60,6 +60,7 @@ fn parse(bytes: &[u8]) -> anyhow::Result<Vec<Question>> {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
     let text = text.with_context(|| format!("it is not {}; save it as UTF-8", encoding.name()))?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
 
     let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
     let (mut questions, mut line, mut counted) = (Vec::new(), 1, 0);
@@ -94,7 +95,7 @@ mod tests {
         assert_eq!([expected[0].line, expected[1].line], [1, 3]);
         let windows = format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n"));
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [windows.as_bytes(), &utf16] {
+        for bytes in [windows.as_bytes(), &utf16, clean.replace('\n', "\r").as_bytes()] {
             assert_eq!(parse(bytes).unwrap(), expected);
         }
     }
