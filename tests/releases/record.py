@@ -42,7 +42,9 @@ SHOP = {
         "/orders": {
             "get": {
                 "operationId": "listOrders",
-                "parameters": [{"name": "page[size]", "in": "query", "schema": {"type": "integer"}}],
+                "parameters": [
+                    {"name": "page[size]", "in": "query", "schema": {"type": "integer"}}
+                ],
             },
             "delete": {"operationId": "wipeOrders"},
         }

@@ -3,8 +3,7 @@
 //! A library takes these from here, so as not to depend on how services are run. A program that
 //! embeds a service takes them from `toolyard-runtime`.
 
-#[doc(hidden)]
-pub mod health;
+mod health;
 #[doc(hidden)]
 pub mod outbound;
 mod samples;
@@ -13,6 +12,8 @@ mod status;
 pub mod telemetry;
 
 pub use health::{Check, HealthCheck};
+#[doc(hidden)]
+pub use health::{Report, Status, report};
 pub use outbound::TOOL_REQUEST_HEADER;
 pub use samples::Samples;
 pub use settings::{Settings, SettingsError, read_secret};

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
-pub(crate) use toolyard_base::health::{Report, Status, report};
+pub(crate) use toolyard_base::{Report, Status, report};
 
 use crate::{Check, HealthCheck};
 
