@@ -19,7 +19,7 @@ mod turn;
 use std::sync::Arc;
 
 use toolyard_planner::Planner;
-use toolyard_retrieval::Embedder;
+use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_runtime::{
     App, Audience, HealthCheck, Host, McpToolset, Service, Settings, grpc::RemoteToolset,
 };
@@ -36,6 +36,7 @@ pub struct Backend {
     config: Config,
     database: Database,
     embedder: Embedder,
+    reranker: Reranker,
 }
 
 impl Service for Backend {
@@ -48,11 +49,12 @@ impl Service for Backend {
             config: Config::read(settings),
             database: Database::configure(settings),
             embedder: Embedder::from_settings(settings),
+            reranker: Reranker::from_settings(settings),
         }
     }
 
     async fn start(self, host: &Host) -> anyhow::Result<App> {
-        let Self { config, database, embedder } = self;
+        let Self { config, database, embedder, reranker } = self;
         let gateway = Arc::new(RemoteToolset::new(host, "gateway", &config.gateway));
         let (tools, tools_health): (Arc<dyn Toolset>, Arc<dyn HealthCheck>) =
             match &config.mcp_server {
@@ -65,7 +67,7 @@ impl Service for Backend {
         let builtin_planner = config.llm.is_none();
         let model: Box<dyn Model> = match config.llm {
             Some(llm) => Box::new(LanguageModel::new(host, llm, config.chat.result)?),
-            None => Box::new(Planner::new(Some(embedder))),
+            None => Box::new(Planner::new(Some(embedder), reranker)),
         };
         tracing::info!(model = model.name(), "chat is ready");
         let about = api::about::routes(model.name(), builtin_planner, config.links);

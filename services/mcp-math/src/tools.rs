@@ -46,7 +46,7 @@ pub(crate) fn tools() -> LocalTools {
         .with_fn(
             Tool::read_only(
                 "generate_fibonacci",
-                "Generate the first terms of the Fibonacci sequence, from 0.",
+                "Generate the first terms of the Fibonacci sequence or series, from 0.",
             ),
             generate_fibonacci,
         )
@@ -131,7 +131,7 @@ fn is_prime(Candidate { number }: Candidate) -> Result<Answer<bool>, ToolError> 
 struct TextRequest {
     /// The text to change.
     text: String,
-    /// upper (uppercase, capitals), lower (lowercase, small letters) or reverse (backwards).
+    /// upper (uppercase, capitals, caps), lower (lowercase, small letters) or reverse (backwards).
     operation: TextOperation,
 }
 

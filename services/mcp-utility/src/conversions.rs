@@ -13,7 +13,7 @@ use toolyard_tools::{Answer, ToolError};
 pub(crate) struct Temperature {
     /// The temperature to convert, in degrees.
     temperature: f64,
-    /// The unit that it is in: C (Celsius) or F (Fahrenheit). The result is in the other.
+    /// The unit that it is in: C (Celsius, centigrade) or F (Fahrenheit). The result is in the other.
     from_unit: Unit,
 }
 

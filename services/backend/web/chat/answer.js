@@ -69,7 +69,7 @@ export function sourceList(sources) {
 }
 
 /**
- * The planner writes plain text, except that it quotes passages, each over a line `[1] Title`.
+ * The planner writes plain text, except for quotations: paragraphs that end in a line `[1] Title`.
  * @param {string} response
  * @param {Passage[]} sources
  */
@@ -78,13 +78,13 @@ async function quotations(response, sources) {
   const parts = [];
   let rest = response;
   for (const [index, source] of sources.entries()) {
-    const start = rest.indexOf(source.text.trim().slice(0, 100));
-    const end = rest.indexOf(`\n[${index + 1}] ${source.title}`, start);
-    if (start < 0 || end < 0) break;
+    const end = rest.indexOf(`\n[${index + 1}] ${source.title}`);
+    if (end < 0) break;
+    const start = rest.lastIndexOf("\n\n", end) + 1;
     const cited = h("figcaption", {}, citation(String(index + 1), source), source.title);
     parts.push(
       start > 0 && plainText(rest.slice(0, start).trim()),
-      markdown(rest.slice(start, end)).then((quote) =>
+      markdown(rest.slice(start, end).replaceAll("\n", "  \n")).then((quote) =>
         h("figure", { class: "quotation" }, quote, cited),
       ),
     );

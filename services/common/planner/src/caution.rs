@@ -100,7 +100,7 @@ fn has_vague_name(binding: &Binding<'_>) -> bool {
 pub(super) fn asks_for(binding: &Binding<'_>) -> bool {
     let Binding { clause, tool, roles, .. } = binding;
     let names_object = clause.tokens.iter().zip(roles).any(|(token, role)| {
-        matches!(role, Role::Free | Role::Label)
+        (*role == Role::Free || *role == Role::Label && token.is_in(&tool.named))
             && token.weight > 0.0
             && tool.knows(token)
             && !token.is_in(&tool.actions)
@@ -113,6 +113,19 @@ pub(super) fn asks_for(binding: &Binding<'_>) -> bool {
 pub(super) fn verb(binding: &Binding<'_>) -> Option<usize> {
     binding.clause.tokens.iter().zip(&binding.roles).position(|(token, role)| {
         !matches!(role, Role::Value | Role::Guess) && token.is_in(&binding.tool.actions)
+    })
+}
+
+/// Whether the clause opens with the tool's verb, or for a read with any verb of looking.
+pub(super) fn is_order(binding: &Binding<'_>) -> bool {
+    let Binding { clause, tool, .. } = binding;
+    let looks = |token: &Token| ["get", "list", "search"].iter().any(|verb| token.means(verb));
+    let verb =
+        clause.tokens.iter().position(|token| token.kind != Kind::Mark && !token.is(PREAMBLE));
+    verb.is_some_and(|index| {
+        let verb = &clause.tokens[index];
+        !clause.part(0..index + 1).is_question()
+            && (verb.is_in(&tool.actions) || tool.read_only && (looks(verb) || verb.word == "look"))
     })
 }
 

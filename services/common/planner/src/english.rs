@@ -19,7 +19,7 @@ pub(super) const FUNCTION_WORDS: Words = Words(
     "a about actually again ahead also am an and any anything are as at be been being between both \
      but by can cheers could curious dear did do does for from go going gonna got had has have he \
      hello help her here hey hi him his how i i'd i'll i'm i've if in into is it its just kindly \
-     know let like many may me might mind mine much must my need of ok okay on onto or our out \
+     know let like many may me might mind mine much must my need of ok okay on onto or our out over \
      please pls plz quick quickly really s she should so some something sorry than thank thanks \
      that the their them there these they this those thx to too try u up us use using via want \
      wanna was we we'd we're we've well were what whats when where whether which who whom whose \
@@ -54,7 +54,7 @@ const SENSES: &[&str] = &[
     "get read show fetch find open display view retrieve tell give see load describe pull grab",
     "list all every enumerate available everyone everybody",
     "search find query seek",
-    "create add new register make insert save store post enroll onboard upload",
+    "create add new register make insert save store post upload",
     "update change set edit modify rename correct fix patch put replace amend alter",
     "delete remove drop erase wipe purge destroy discard",
     "add added adding addition plus sum total increase",
@@ -71,13 +71,11 @@ const SENSES: &[&str] = &[
     "text string word phrase sentence content body saying",
     "email mail",
     "document doc",
-    "user person people member",
+    "user person people member everyone everybody",
     "min minimum lowest smallest",
     "max maximum highest largest",
     "limit top first",
-    "uppercase shout",
     "reverse backwards flip mirror invert",
-    "celsius centigrade",
     "kilometre kilometer km",
     "metre meter m",
     "centimetre centimeter cm",
@@ -93,40 +91,18 @@ const SENSES: &[&str] = &[
 
 /// Wordings that are read as one other word. Where two start alike, the longer comes first.
 pub(super) const PHRASES: &[(&str, &str)] = &[
-    ("raised to the power of", "power"),
-    ("raised to the power", "power"),
-    ("raised to the", "power"),
-    ("raised to", "power"),
-    ("to the power of", "power"),
-    ("to the power", "power"),
-    ("how many times", "how"),
-    ("multiplied by", "multiply"),
-    ("times", "multiply"),
-    ("divided by", "divide"),
-    ("goes into", "goes-into"),
-    ("go into", "goes-into"),
-    ("take away", "subtract"),
-    ("more than", "plus"),
-    ("added to", "plus"),
-    ("cube root", "cube-root"),
-    ("all caps", "uppercase"),
-    ("capital letters", "uppercase"),
-    ("caps", "uppercase"),
-    ("capitalize", "uppercase"),
-    ("capitalise", "uppercase"),
+    ("or not", "whether"),
     ("get rid of", "delete"),
-    ("sign up", "create"),
     ("set up", "create"),
     ("years old", "age"),
     ("year old", "age"),
     ("how old", "age"),
     ("email address", "email"),
-    ("that says", "saying"),
     ("no more than", "max"),
     ("at most", "max"),
     ("at least", "min"),
     ("right now", "now"),
-    ("these days", "now"),
+    ("so far", "now"),
     ("after that", "then"),
     ("afterwards", "then"),
     ("finally", "then"),
@@ -136,21 +112,8 @@ pub(super) const PHRASES: &[(&str, &str)] = &[
     ("never mind", "no"),
 ];
 
-/// Words that stand for a meaning and a number: "squared" is "power" and 2, a "week" 7 of "day".
+/// Words that stand for a meaning and a number: a "week" is 7 of "day".
 const QUANTITIES: &[(&str, &str, f64)] = &[
-    ("squared", "power", 2.0),
-    ("square", "power", 2.0),
-    ("cubed", "power", 3.0),
-    ("cube", "power", 3.0),
-    ("cube-root", "power", 1.0 / 3.0),
-    ("double", "multiply", 2.0),
-    ("doubled", "multiply", 2.0),
-    ("twice", "multiply", 2.0),
-    ("triple", "multiply", 3.0),
-    ("tripled", "multiply", 3.0),
-    ("half", "divide", 2.0),
-    ("halve", "divide", 2.0),
-    ("halved", "divide", 2.0),
     ("week", "day", 7.0),
     ("fortnight", "day", 14.0),
     // Spans of days count today.
@@ -205,15 +168,10 @@ pub(super) fn name_words(name: &str) -> Vec<String> {
         .collect()
 }
 
-/// The words of `message` and others of the same meaning, to search a catalogue by.
-pub(super) fn with_synonyms<'a>(terms: impl IntoIterator<Item = &'a String>) -> String {
-    let mut query = String::new();
-    for term in terms {
-        let group = SENSES.iter().find(|group| group.split(' ').next() == Some(term));
-        query.push_str(group.copied().unwrap_or(term));
-        query.push(' ');
-    }
-    query
+/// The term and others of the same meaning, to find a tool by.
+pub(super) fn with_synonyms(term: &str) -> impl Iterator<Item = &str> {
+    let group = SENSES.iter().find(|group| group.split(' ').next() == Some(term));
+    group.copied().unwrap_or(term).split(' ')
 }
 
 fn stem(word: &str) -> String {

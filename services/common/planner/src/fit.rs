@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{
+    arithmetic,
     binding::{Binding, Role},
-    catalogue::Candidate,
     caution::{self, Stance},
     english::{self, FUNCTION_WORDS, QUESTION_WORDS, Words},
-    mismatch,
+    imported, mismatch,
     parameter::{Form, Parameter, Style},
     plan::Argument,
     profile::Profile,
@@ -24,9 +24,20 @@ const MISSING_ARGUMENT: f32 = 0.6;
 const WRONG_ACTION: f32 = 0.7;
 const GUESSED_WORD: f32 = 0.2;
 const MISSHAPEN_VALUE: f32 = 0.3;
+const LOOSE_CALCULATION: f32 = 0.5;
+/// How much better an imported tool must fit than a built-in one.
+const IMPORTED: f32 = 0.4;
 
-/// The cosine of a message and a tool that have little to do with each other.
-const FAINT_SIMILARITY: f32 = 0.3;
+/// How a call was come by.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Match {
+    /// By the grammar of arithmetic.
+    Calculation,
+    /// By the tool's words and the forms of its values.
+    Words,
+    /// As by words, but another tool or another order of the values would do as well.
+    Loose,
+}
 
 /// A call that a clause may mean.
 #[derive(Clone)]
@@ -39,8 +50,10 @@ pub(super) struct Fit {
     pub(super) unexplained: Vec<String>,
     /// A word that the call must not be made without.
     pub(super) mismatch: Option<String>,
-    /// It adds or multiplies, so further numbers join its result.
-    pub(super) accumulates: bool,
+    pub(super) kind: Match,
+    /// Its clause is an order, with the tool's own verb.
+    pub(super) is_ordered: bool,
+    pub(super) has_guess: bool,
     pub(super) evidence: f32,
     /// What it leaves unexplained, lacks or guesses.
     pub(super) cost: f32,
@@ -53,12 +66,12 @@ impl Fit {
     /// `earlier` call, as in "... and Paris", need not name the tool or its other values again.
     pub(super) fn new(
         clause: Clause<'_>,
-        candidate: &Candidate,
+        tool: &Arc<Profile>,
         earlier: Option<&Self>,
     ) -> Option<Self> {
-        let (tool, repeats) = (&candidate.profile, earlier.is_some());
+        let repeats = earlier.is_some();
         let affinities: Vec<f32> =
-            (0..clause.tokens.len()).map(|index| affinity(clause, index, candidate)).collect();
+            (0..clause.tokens.len()).map(|index| affinity(clause, index, tool)).collect();
         if !repeats && affinities.iter().sum::<f32>() < INCIDENTAL {
             return None;
         }
@@ -68,27 +81,67 @@ impl Fit {
         }
         let tally = Tally::new(&binding, &affinities);
         let missing = missing(tool, &binding.values).count();
-        let resemblance = 2.0 * (candidate.similarity - FAINT_SIMILARITY).max(0.0);
         let is_credible = if repeats {
             tally.unexplained.is_empty() && missing == 0 && tally.has_values
         } else {
-            tally.is_credible(&binding, missing, resemblance)
+            tally.is_credible(&binding, missing)
         };
-        let cost = tally.doubt + MISSING_ARGUMENT * (missing as f32).sqrt() + awkwardness(&binding);
-        let merit =
-            0.3 * name_coverage(&binding) + 0.1 * tally.evidence + 0.5 * candidate.similarity;
-        is_credible.then(|| Self {
+        if !is_credible {
+            return None;
+        }
+        let is_miscalculated =
+            missing == 0 && arithmetic::is_calculator(tool) && !is_spelled_out(&binding);
+        let is_loose =
+            is_miscalculated || !repeats && tool.is_imported() && imported::is_vague(&binding);
+        let cost = tally.doubt
+            + MISSING_ARGUMENT * (missing as f32).sqrt()
+            + awkwardness(&binding)
+            + LOOSE_CALCULATION * f32::from(is_miscalculated);
+        let merit = 0.3 * name_coverage(&binding) + 0.1 * tally.evidence;
+        let has_guess = binding.roles.contains(&Role::Guess);
+        Some(Self {
             tool: tool.clone(),
             wording: clause.text().to_owned(),
             stance: caution::stance(&binding),
             unexplained: tally.unexplained.iter().map(|token| token.text.clone()).collect(),
             mismatch: mismatch::word(&binding).map(|token| token.text.clone()),
-            accumulates: earlier.map_or_else(|| accumulates(&binding), |fit| fit.accumulates),
-            evidence: tally.evidence + resemblance,
-            rank: cost - merit,
+            kind: if is_loose { Match::Loose } else { Match::Words },
+            is_ordered: caution::is_order(&binding),
+            evidence: tally.evidence,
+            rank: cost - merit + IMPORTED * (f32::from(tool.is_imported()) + f32::from(is_loose)),
+            has_guess,
             cost,
             values: binding.values,
         })
+    }
+
+    pub(super) fn calculated(
+        tool: Arc<Profile>,
+        values: Vec<Option<Argument>>,
+        wording: String,
+    ) -> Self {
+        Self {
+            tool,
+            values,
+            wording,
+            stance: Stance::Order,
+            unexplained: Vec::new(),
+            mismatch: None,
+            kind: Match::Calculation,
+            is_ordered: true,
+            has_guess: false,
+            evidence: 3.0 * NAMED,
+            cost: 0.0,
+            rank: 0.0,
+        }
+    }
+
+    /// This read again, if the clause only gives it other values.
+    pub(super) fn repeated(&self, clause: Clause<'_>) -> Option<Self> {
+        let may_repeat = self.tool.read_only
+            && self.kind == Match::Words
+            && !arithmetic::is_calculator(&self.tool);
+        Self::new(clause, &self.tool, Some(self)).filter(|_| may_repeat)
     }
 
     pub(super) fn penalised(self, penalty: f32) -> Self {
@@ -108,7 +161,7 @@ impl Fit {
             p.style() == Some(Style::Prose) && binding.roles[source.clone()].contains(&Role::Guess)
         });
         let uses_result = binding.values.iter().any(|v| matches!(v, Some(Argument::Result { .. })));
-        if guesses_prose || uses_result && !self.accumulates {
+        if guesses_prose || uses_result {
             return;
         }
         for (slot, parameter) in binding.open() {
@@ -120,10 +173,18 @@ impl Fit {
     }
 }
 
-fn accumulates(binding: &Binding<'_>) -> bool {
-    let numbers = binding.tool.parameters.iter().filter(|p| matches!(p.form, Form::Number));
-    let is_operator = |t: &Token| t.implied.is_none() && (t.means("add") || t.means("multiply"));
-    numbers.count() == 2 && binding.clause.tokens.iter().any(is_operator)
+/// Whether it names the tool outright or labels each value, as in "base 2, exponent 8".
+fn is_spelled_out(binding: &Binding<'_>) -> bool {
+    let Binding { clause, tool, roles, .. } = binding;
+    let is_labelled =
+        |index: usize| roles[index] != Role::Value || index > 0 && roles[index - 1] == Role::Label;
+    clause.tokens.iter().any(|token| token.kind == Kind::Code && token.text == tool.name)
+        || (0..roles.len()).all(is_labelled)
+            && !clause
+                .tokens
+                .iter()
+                .zip(roles)
+                .any(|(t, role)| *role == Role::Free && arithmetic::is_operator(t))
 }
 
 fn missing<'a>(
@@ -174,7 +235,7 @@ impl<'a> Tally<'a> {
         tally
     }
 
-    fn is_credible(&self, binding: &Binding<'_>, missing: usize, resemblance: f32) -> bool {
+    fn is_credible(&self, binding: &Binding<'_>, missing: usize) -> bool {
         let Binding { clause, tool, .. } = binding;
         // Any stray word could be taken for a name, or for a text in a call that is not even whole.
         let weak_guesses = tool.parameters.iter().zip(&binding.sources).filter(|(p, source)| {
@@ -195,10 +256,14 @@ impl<'a> Tally<'a> {
         let is_about_subject = clause.has(0, Words("how"))
             && clause.has(1, Words("can could do does should to"))
             && (tool.returns_passages || !self.has_values && against > 0.0);
-        // Among other words, "24/7" and "9-5" are no sums.
-        let is_idiom = against > 0.0
-            && clause.tokens.windows(2).any(|pair| {
-                pair[0].span.end == pair[1].span.start && matches!(&*pair[1].text, "/" | "-")
+        // "user research" and "document retention" are subjects, until a verb asks for the thing.
+        let is_compound_noun = !caution::is_order(binding)
+            && tool.parameters.iter().zip(&binding.sources).any(|(parameter, source)| {
+                matches!(parameter.style(), Some(Style::Id | Style::Name))
+                    && !clause.follows(source.start, Words(": = id"))
+                    && clause.tokens[source.clone()]
+                        .iter()
+                        .any(|t| !t.is_literal() && !t.is_capitalised())
             });
         // "delete user Maria Garcia" is worth asking for the id.
         let is_ordered = !tool.read_only
@@ -211,19 +276,20 @@ impl<'a> Tally<'a> {
             _ => 1.8,
         };
         self.anchor >= DESCRIBED
-            && self.evidence + resemblance > against * wariness
+            && self.evidence > against * wariness
             && (tool.read_only || caution::asks_for(binding))
             && !is_idle_question
             && !is_about_subject
-            && !is_idiom
+            && !is_compound_noun
+            && (!tool.is_imported() || imported::is_asked_for(binding))
             && !caution::asks_to_write(binding)
             && (is_named && missing == 0 || !tool.returns_passages)
     }
 }
 
 /// How strongly the token at `index` speaks for the tool.
-fn affinity(clause: Clause<'_>, index: usize, candidate: &Candidate) -> f32 {
-    let (token, tool) = (&clause.tokens[index], &candidate.profile);
+fn affinity(clause: Clause<'_>, index: usize, tool: &Profile) -> f32 {
+    let token = &clause.tokens[index];
     let in_compound = |words: &Vocabulary| compounds(clause, index).any(|w| words.contains(&w));
     let strength = if in_compound(&tool.named) {
         return NAMED;
@@ -239,8 +305,6 @@ fn affinity(clause: Clause<'_>, index: usize, candidate: &Candidate) -> f32 {
         DESCRIBED
     } else if token.is_in(&tool.accepted) || token.is_in(&tool.returned) {
         INCIDENTAL
-    } else if tool.read_only && candidate.related.contains(&token.word) {
-        DESCRIBED
     } else {
         0.0
     };
@@ -272,16 +336,9 @@ fn explains(binding: &Binding<'_>, token: &Token, affinity: f32) -> bool {
     let is_filled_label =
         slots().any(|(p, value)| (value.is_some() || p.required) && token.is_in(&p.labels));
     let is_other_field = token.is_in(&tool.returned) || tool.has_label(token);
-    let drops_operation = token.precedence().is_some()
-        && token.implied.as_ref().is_some_and(|number| {
-            !binding.values.contains(&Some(Argument::Given(number.clone().into())))
-                && slots().all(|(_, value)| value.is_some())
-        });
-    let spans_range =
-        token.text == "-" && tool.accepted.contains("min") && tool.accepted.contains("max");
-    (affinity > 0.0 || spans_range)
-        && !drops_operation
+    affinity > 0.0
         && (tool.read_only
+            && (!tool.is_imported() || token.is_in(&tool.returned) && !tool.has_label(token))
             || affinity >= NAMED
             || is_filled_label
             || affinity >= DESCRIBED && !is_other_field)

@@ -4,16 +4,18 @@ use serde_json::Value;
 
 use super::{
     draft,
-    english::Words,
+    english::{PRONOUNS, Words},
     lexer,
     plan::{Plan, sole_value},
     render,
-    token::Clause,
+    token::{Clause, Token},
 };
 use crate::transcript::{Entry, ToolResult};
 
 const MOST_QUESTIONS: usize = 8;
 const MOST_FOLLOW_UPS: usize = 8;
+/// With more telling words than this, a message's "it" is likely to be one of its own.
+const MOST_WORDS_OF_FOLLOW_UP: f32 = 4.0;
 
 /// The user's latest message, with those before it that the planner answered with a question.
 pub(super) struct Exchange<'a> {
@@ -21,7 +23,7 @@ pub(super) struct Exchange<'a> {
     pub(super) messages: Vec<(Option<&'a str>, &'a str)>,
     /// The number or text that the turn before the first of them ended with.
     pub(super) earlier: Option<Value>,
-    /// The request that the latest message goes on from, if it is such as "and in Rome?".
+    /// The request that the latest message goes on from, if it cannot stand alone: "and in Rome?".
     pub(super) topic: Option<&'a str>,
 }
 
@@ -55,7 +57,10 @@ pub(super) fn exchange(mut transcript: &[Entry]) -> Exchange<'_> {
         _ => None,
     });
     let topic = match messages[..] {
-        [(_, only)] if goes_on(only) => requests.take(MOST_FOLLOW_UPS).find(|m| !goes_on(m)),
+        [(_, only)] if goes_on(only) => {
+            let requests: Vec<_> = requests.take(MOST_FOLLOW_UPS).collect();
+            requests.iter().find(|request| !goes_on(request)).or(requests.last()).copied()
+        }
         _ => None,
     };
     Exchange { messages, earlier, topic }
@@ -64,8 +69,13 @@ pub(super) fn exchange(mut transcript: &[Entry]) -> Exchange<'_> {
 fn goes_on(message: &str) -> bool {
     let (tokens, _) = lexer::tokens(message);
     let clause = Clause { message, tokens: &tokens };
-    clause.has(0, Words("also and now same"))
-        || clause.has(0, Words("how what")) && clause.has(1, Words("about"))
+    let points_back = |token: &Token| {
+        token.is(PRONOUNS) || token.is(Words("its one ones their then there these they those too"))
+    };
+    clause.has(0, Words("also and but now or same so"))
+        || clause.has(0, Words("how what")) && clause.has(1, Words("about if"))
+        || clause.weight() <= 1.0 && clause.is_question()
+        || clause.weight() <= MOST_WORDS_OF_FOLLOW_UP && tokens.iter().any(points_back)
 }
 
 /// The plan of the turn that is under way, and the results of its calls so far.

@@ -1,10 +1,11 @@
 //! The `builtin` model, which turns a message into tool calls without a language model.
 //!
-//! It knows English and arithmetic notation, and learns the rest from the tools' own specs. A message
-//! is cut into tokens ([`lexer`]) and read against a shortlist of tools ([`catalogue`]): [`reading`]
-//! finds its clauses, [`binding`] fills a tool's parameters from one, and [`fit`] scores the outcome.
-//! The [`draft`] that results is put to the user as a question, or run as a [`plan`].
+//! It knows English and the grammar of arithmetic, and learns the rest from the tools' own specs. A
+//! message is cut into tokens (`lexer`) and read against the tools: `reading` finds its clauses,
+//! `binding` fills a tool's parameters from one, and `fit` scores the outcome. `intent` makes calls of
+//! a reading only if it explains the whole message. Any other goes to the documents (`passages`).
 
+mod arithmetic;
 mod binding;
 mod catalogue;
 mod caution;
@@ -12,6 +13,8 @@ mod draft;
 mod english;
 mod fit;
 mod history;
+mod imported;
+mod intent;
 mod lexer;
 mod meaning;
 mod mismatch;
@@ -34,15 +37,15 @@ pub mod transcript;
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolyard_retrieval::Embedder;
+use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_tools::{ToolError, ToolSpec};
 
 use self::{
-    catalogue::{Candidate, Index, Indexes},
-    draft::Intent,
+    catalogue::Profiles,
     history::Exchange,
-    meaning::Meanings,
-    plan::Plan,
+    intent::Intent,
+    passages::Judge,
+    plan::{Plan, Search},
     reading::Reader,
     token::Clause,
     transcript::{Entry, Step, ToolResult},
@@ -50,14 +53,14 @@ use self::{
 
 /// Chooses the steps of a turn. It keeps no state: all it may know is in the transcript.
 pub struct Planner {
-    indexes: Indexes,
-    meanings: Meanings,
+    profiles: Arc<Profiles>,
+    judge: Judge,
 }
 
 impl Planner {
-    /// Without an embedder, or while it fails, the planner goes by words alone.
-    pub fn new(embedder: Option<Embedder>) -> Self {
-        Self { indexes: Indexes::default(), meanings: Meanings::new(embedder) }
+    /// The models choose the sentences to quote. Without them, shared words do.
+    pub fn new(embedder: Option<Embedder>, reranker: Reranker) -> Self {
+        Self { profiles: Arc::default(), judge: Judge::new(embedder, reranker) }
     }
 
     /// The next calls of the turn that starts at the transcript's last message, or its answer.
@@ -69,69 +72,73 @@ impl Planner {
     }
 
     async fn start(&self, exchange: Exchange<'_>, tools: &[ToolSpec]) -> Result<Step, ToolError> {
-        let index = self.index(tools).await?;
         let (mut intent, mut latest) = (Intent::Introduction, "");
         for (question, message) in exchange.messages {
-            let fresh = self.understand(message, &index, exchange.earlier.as_ref()).await?;
+            let fresh = self.understand(message, tools, exchange.earlier.as_ref()).await?;
             intent = intent.followed_by(question, message, fresh);
             latest = message;
         }
+        let (tokens, _) = lexer::tokens(latest);
+        let message = Clause { message: latest, tokens: &tokens };
+        let mut context = None;
         if let Some(topic) = exchange.topic {
-            let before = self.understand(topic, &index, None).await?;
-            intent = before.repeated_with(latest).unwrap_or(intent);
+            let before = self.understand(topic, tools, None).await?;
+            if let Some(repeated) = before.repeated_with(latest) {
+                intent = repeated;
+            } else if intent.may_go_on(message) && matches!(before, Intent::Lookup(_)) {
+                (intent, context) = (Intent::Lookup(None), Some(topic.to_owned()));
+            }
         }
         let plan = match intent {
             Intent::Mismatch(explanation) => return Ok(Step::answer(explanation)),
             Intent::Introduction => return Ok(Step::answer(render::introduction(tools))),
             Intent::Refusal => return Ok(Step::answer("Understood. I have changed nothing.")),
-            Intent::Lookup => Plan(passages::lookup(latest, tools).into_iter().collect()),
+            Intent::Lookup(advice) => {
+                let is_question = message.is_question();
+                let search = Search { context, advice: advice.clone(), is_question };
+                let Some(call) = passages::lookup(latest, search, tools) else {
+                    let nothing =
+                        "I found no tool that fits this, and have no knowledge base to search.";
+                    let parts: Vec<_> = [nothing.to_owned()].into_iter().chain(advice).collect();
+                    return Ok(Step::answer(parts.join("\n\n")));
+                };
+                Plan(vec![call])
+            }
             Intent::Calls(draft) => {
                 if let Some(question) = draft.question() {
                     return Ok(Step::answer(question));
                 }
-                let lookups: Vec<_> =
-                    draft.questions.iter().filter_map(|q| passages::lookup(q, tools)).collect();
+                let lookups: Vec<_> = draft
+                    .questions
+                    .iter()
+                    .filter_map(|q| passages::lookup(q, Search::default(), tools))
+                    .collect();
                 let mut plan = draft.into_plan();
                 plan.0.extend(lookups);
                 plan
             }
         };
-        if plan.0.is_empty() {
-            return Ok(Step::answer(
-                "I found no tool that fits this, and have no knowledge base to search.",
-            ));
-        }
         let state = serde_json::to_value(&plan).map_err(ToolError::internal)?;
         Ok(Step { state: Some(state), ..self.carry_on(&plan, &[]).await })
     }
 
-    async fn index(&self, tools: &[ToolSpec]) -> Result<Arc<Index>, ToolError> {
-        if let Some(index) = self.indexes.get(tools) {
-            return Ok(index);
-        }
-        let tools = tools.to_vec();
-        let building = tokio::task::spawn_blocking(|| Arc::new(Index::new(tools)));
-        let index = building.await.map_err(ToolError::internal)?;
-        self.indexes.insert(index.clone());
-        Ok(index)
-    }
-
+    /// Reads a message off the runtime's threads, as an intricate one takes a while.
     async fn understand(
         &self,
         message: &str,
-        index: &Index,
+        tools: &[ToolSpec],
         earlier: Option<&Value>,
     ) -> Result<Intent, ToolError> {
-        let (tokens, true) = lexer::tokens(message) else { return Ok(Intent::Lookup) };
-        let clause = Clause { message, tokens: &tokens };
-        let mut candidates = index.candidates(clause, &self.meanings).await;
-        let intent = read(clause, &candidates, earlier).await?;
-        if !intent.is_settled()
-            && catalogue::relate_words(&mut candidates, clause, &self.meanings).await
-        {
-            return read(clause, &candidates, earlier).await;
-        }
-        Ok(intent)
+        let (tokens, true) = lexer::tokens(message) else { return Ok(Intent::Lookup(None)) };
+        let tools = catalogue::shortlist(Clause { message, tokens: &tokens }, tools);
+        let (text, earlier, profiles) =
+            (message.to_owned(), earlier.cloned(), self.profiles.clone());
+        let reading = tokio::task::spawn_blocking(move || {
+            let message = Clause { message: &text, tokens: &tokens };
+            let tools: Vec<_> = tools.iter().map(|tool| profiles.of(tool)).collect();
+            Intent::new(message, Reader::new(&tools, earlier.as_ref()).read(message), &tools)
+        });
+        reading.await.map_err(ToolError::internal)
     }
 
     /// The plan's next calls, or the answer once they are all made or one has failed.
@@ -143,9 +150,10 @@ impl Planner {
             Err(_) if results.len() < plan.0.len() => Some("I did not go on with the rest.".into()),
             _ => None,
         };
+        let is_stuck = obstacle.is_some() && results.iter().all(Result::is_ok);
         let shown: Vec<_> = (plan.0.iter().zip(results).enumerate())
             .filter(|(step, (_, result))| {
-                obstacle.is_some() || result.is_err() || !plan.is_intermediate(*step)
+                result.is_err() || !plan.is_intermediate(*step) || is_stuck
             })
             .map(|(_, outcome)| outcome)
             .collect();
@@ -153,14 +161,17 @@ impl Planner {
         for (call, result) in &shown {
             let text = match result {
                 Err(error) => format!("The call to {} failed: {error}", call.tool),
-                Ok(value) if let Some(found) = value["passages"].as_array() => {
-                    let relevant = passages::relevant(&call.wording, found, &self.meanings).await;
-                    let text = passages::cite(&relevant, sources.len());
-                    sources.extend(relevant.passages);
-                    text
+                Ok(value) if value["passages"].is_array() => {
+                    passages::answer(call, value, &self.judge, &mut sources).await
                 }
-                Ok(value) if call.read_only => render::result(value),
-                Ok(value) => format!("Done: {}.\n{}", call.tool, render::result(value)),
+                Ok(value) => {
+                    let done = if call.read_only {
+                        String::new()
+                    } else {
+                        format!("Done: {}.\n", call.tool)
+                    };
+                    done + &render::result(value, &profile::vocabulary(&call.wording))
+                }
             };
             let heading = if shown.len() > 1 {
                 format!("> {}\n", render::shorten(&call.wording, 80))
@@ -170,22 +181,6 @@ impl Planner {
             parts.push(format!("{heading}{}", text.trim_end()));
         }
         parts.extend(obstacle);
-        parts.extend(render::ignored(plan.0.iter().flat_map(|call| &call.ignored)));
         Step { sources: Some(sources), ..Step::answer(parts.join("\n\n")) }
     }
-}
-
-/// Reads a message off the runtime's threads, as an intricate one takes a while.
-async fn read(
-    message: Clause<'_>,
-    candidates: &[Candidate],
-    earlier: Option<&Value>,
-) -> Result<Intent, ToolError> {
-    let (text, tokens) = (message.message.to_owned(), message.tokens.to_vec());
-    let (candidates, earlier) = (candidates.to_vec(), earlier.cloned());
-    let reading = tokio::task::spawn_blocking(move || {
-        let message = Clause { message: &text, tokens: &tokens };
-        Intent::new(message, Reader::new(&candidates, earlier.as_ref()).read(message))
-    });
-    reading.await.map_err(ToolError::internal)
 }

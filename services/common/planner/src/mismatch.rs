@@ -1,8 +1,8 @@
-//! Words that show a clause to want something other than what its best tool does.
+//! Words that show a clause to want something other than the write that fits it best.
 
 use super::{
     binding::{Binding, Role},
-    english::{ARTICLES, PAST_WORDS, Words},
+    english::{ARTICLES, Words},
     plan::Argument,
     token::Token,
 };
@@ -14,25 +14,16 @@ pub(super) fn word<'a>(binding: &Binding<'a>) -> Option<&'a Token> {
         let token = &clause.tokens[index];
         let is_strange = token.is_wordlike() && token.weight > 0.0 && !tool.knows(token);
         match roles[index] {
-            Role::Free if tool.read_only => {
-                is_strange && (binding.is_unlisted_choice(index) || is_other_time(binding, token))
-            }
             Role::Free => {
                 // A parameter's name that brings no value is used in some other sense.
                 let is_idle = is_strange || tool.has_label(token);
                 is_part_to_delete(binding, index) || is_idle && is_other_holder(binding, index)
             }
-            Role::Guess => !tool.read_only && is_other_holder(binding, index),
+            Role::Guess => is_other_holder(binding, index),
             _ => false,
         }
     };
-    (0..roles.len()).find(betrays).map(|index| &clause.tokens[index])
-}
-
-/// "last week", for a tool that tells of today or of days to come.
-fn is_other_time(binding: &Binding<'_>, token: &Token) -> bool {
-    let tool = binding.tool;
-    token.is(PAST_WORDS) && tool.described.contains("current")
+    (0..roles.len()).find(betrays).filter(|_| !tool.read_only).map(|index| &clause.tokens[index])
 }
 
 /// "remove user 2's age" deletes no user.

@@ -1,19 +1,13 @@
-//! Meanings that a token has only among its neighbours: phrases, number words and operators.
+//! Meanings that a token has only among its neighbours: phrases, number words and signs.
 
 use super::{
-    english::{self, PHRASES, PRONOUNS, RESULT_WORDS, Words},
+    english::{PHRASES, PRONOUNS, RESULT_WORDS, Words},
     numerals,
     token::{Kind, Token},
 };
 
-/// Symbols and words that are operators only between two numbers.
-const INFIXES: [(Words, &str); 5] = [
-    (Words("+"), "plus"),
-    (Words("- − –"), "minus"),
-    (Words("* × x ·"), "multiply"),
-    (Words("/ ÷ over"), "divide"),
-    (Words("^ **"), "power"),
-];
+/// Signs that change the number beside them.
+const SIGNS: Words = Words("% + * ** / ^ × ÷ · √ ² ³ <");
 
 pub(super) fn interpret(text: &str, mut tokens: Vec<Token>) -> Vec<Token> {
     // These hyphens only join, as in "5-day".
@@ -23,7 +17,7 @@ pub(super) fn interpret(text: &str, mut tokens: Vec<Token>) -> Vec<Token> {
             before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphabetic);
         !(token.word == "-" && joins)
     });
-    for rule in [number_words, phrase, spelled_email, sign, percentage, operator, count] {
+    for rule in [number_words, phrase, spelled_email, sign, count] {
         let mut index = 0;
         while index < tokens.len() {
             if let Some((length, token)) = rule(text, &tokens, index) {
@@ -32,40 +26,13 @@ pub(super) fn interpret(text: &str, mut tokens: Vec<Token>) -> Vec<Token> {
             index += 1;
         }
     }
-    for index in (0..tokens.len()).rev() {
-        if let Some((length, negation)) = negated_power(text, &tokens[index..]) {
-            tokens.splice(index..index + length, negation);
+    for index in 0..tokens.len() {
+        let near = &tokens[index.saturating_sub(1)..tokens.len().min(index + 2)];
+        if tokens[index].is(SIGNS) && near.iter().any(Token::is_operand) {
+            tokens[index].weight = 1.0;
         }
     }
     tokens
-}
-
-/// A power binds tighter than a minus sign, so "-2^2" is "(-1 * 2^2)".
-fn negated_power(text: &str, tokens: &[Token]) -> Option<(usize, Vec<Token>)> {
-    let [base, power, ..] = tokens else { return None };
-    if !base.is_operand() || !Words("^ ** ² ³").contains(&power.text) {
-        return None;
-    }
-    let digits = base.text.strip_prefix(['-', '−'])?;
-    let (start, middle) = (base.span.start, base.span.end - digits.len());
-    let mut depth = 0;
-    let is_inside = |token: &&Token| {
-        let is_inside =
-            depth > 0 || token.is_operand() || token.means("power") || token.word == "(";
-        depth += i32::from(token.word == "(") - i32::from(token.word == ")");
-        is_inside
-    };
-    let length = tokens.iter().take_while(is_inside).count();
-    let end = tokens[length - 1].span.end;
-    let mut negation = vec![
-        Token::new(Kind::Mark, start..start, "("),
-        Token::new(Kind::Number((-1).into()), start..middle, "-1"),
-        word_for("multiply", text, &[Token::new(Kind::Mark, middle..middle, "")]),
-        Token::new(Kind::Number(numerals::from_digits(digits)?), middle..base.span.end, digits),
-    ];
-    negation.extend_from_slice(&tokens[1..length]);
-    negation.push(Token::new(Kind::Mark, end..end, ")"));
-    Some((length, negation))
 }
 
 /// How many tokens from an index on are replaced, and by what.
@@ -88,11 +55,7 @@ fn phrase(text: &str, tokens: &[Token], index: usize) -> Rewrite {
         phrase.split(' ').all(|word| words.next() == Some(word))
     })?;
     let length = phrase.split(' ').count();
-    let mut token = word_for(word, text, &rest[..length]);
-    if *word == "goes-into" {
-        token.terms.push("divide".into());
-    }
-    Some((length, token))
+    Some((length, word_for(word, text, &rest[..length])))
 }
 
 /// "dana at example.com".
@@ -115,66 +78,15 @@ fn sign(text: &str, tokens: &[Token], index: usize) -> Rewrite {
     let [sign, Token { kind: Kind::Number(number), .. }, ..] = &tokens[index..] else {
         return None;
     };
-    let subtracts =
-        index > 0 && (ends_operand(&tokens[index - 1]) || tokens[index - 1].word == "then");
+    let has_number =
+        |token: &Token| token.is_operand() || token.is(PRONOUNS) || token.is(RESULT_WORDS);
+    let before = &tokens[..index];
+    let subtracts = before.iter().any(has_number) && before.last().is_some_and(|t| t.word != "to");
     if sign.word != "negative" && (sign.word != "minus" || subtracts) {
         return None;
     }
     let negated = numerals::from_digits(&format!("-{number}"))?;
     Some((2, joined(Kind::Number(negated), text, &tokens[index..index + 2])))
-}
-
-/// "15% of" is "0.15 times"; [`operator`] then reads the "of".
-fn percentage(text: &str, tokens: &[Token], index: usize) -> Rewrite {
-    let [Token { kind: Kind::Number(number), .. }, percent, of, ..] = &tokens[index..] else {
-        return None;
-    };
-    let share = numerals::from_float(number.as_f64()? / 100.0)?;
-    (percent.is(Words("% percent")) && of.word == "of")
-        .then(|| (2, joined(Kind::Number(share), text, &tokens[index..index + 2])))
-}
-
-fn operator(text: &str, tokens: &[Token], index: usize) -> Rewrite {
-    let token = &tokens[index];
-    let (previous, next) = (tokens[..index].last(), tokens.get(index + 1));
-    let is_infix = previous.is_some_and(ends_operand)
-        && next.is_some_and(|next| {
-            next.is_operand()
-                || next.is(Words("( √"))
-                || tokens.get(index + 2).is_some_and(|t| t.word == "(")
-        });
-    let after_percentage = previous
-        .is_some_and(|t| t.is_operand() && (t.word.ends_with('%') || t.word.ends_with("percent")));
-    let ahead = |offset: usize, words| tokens.get(index + offset).is_some_and(|t| t.is(words));
-    let (length, word) = match token.word.as_str() {
-        "√" => (1, "sqrt"),
-        "²" => (1, "squared"),
-        "³" => (1, "cubed"),
-        "°" => (1, "degrees"),
-        "of" if after_percentage => (1, "multiply"),
-        "take" if next?.is_operand() && ahead(2, Words("from away off")) => (1, "subtract"),
-        "away" | "off" if previous?.is_operand() => {
-            (1 + usize::from(ahead(1, Words("from"))), "from")
-        }
-        "up" if ahead(1, Words("to")) && tokens.get(index + 2)?.is_operand() => (2, "max"),
-        // "she's 28"
-        "he" | "she" if ahead(1, Words("is")) && tokens.get(index + 2)?.is_operand() => (2, "age"),
-        "he" | "she" if ahead(2, Words("s")) && tokens.get(index + 3)?.is_operand() => (3, "age"),
-        "to" if ends_operand(previous?)
-            && ahead(1, Words("the"))
-            && numerals::is_ordinal(&tokens.get(index + 2)?.word) =>
-        {
-            (2, "power")
-        }
-        "square" if ahead(1, Words("root roots")) => {
-            return Some((
-                1,
-                Token { terms: english::terms("square"), implied: None, ..token.clone() },
-            ));
-        }
-        _ => (1, INFIXES.iter().find(|(symbols, _)| is_infix && token.is(*symbols))?.1),
-    };
-    Some((length, word_for(word, text, &tokens[index..index + length])))
 }
 
 /// In "add two numbers 5 and 10", "two" only counts what follows.
@@ -186,14 +98,6 @@ fn count(text: &str, tokens: &[Token], index: usize) -> Rewrite {
     let counts = number.as_u64().is_some_and(|n| n > 1 && (n <= following || n == 2));
     (counts && noun.is(Words("numbers values integers")))
         .then(|| (1, word_for("the", text, &tokens[index..=index])))
-}
-
-fn ends_operand(token: &Token) -> bool {
-    token.is_operand()
-        || token.implied.is_some()
-        || token.is(Words(") ² ³"))
-        || token.is(PRONOUNS)
-        || token.is(RESULT_WORDS)
 }
 
 fn word_for(word: &str, text: &str, tokens: &[Token]) -> Token {

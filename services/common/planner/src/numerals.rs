@@ -51,7 +51,7 @@ pub(super) fn from_words(words: &[&str]) -> Option<(Number, usize)> {
 
 pub(super) fn is_ordinal(word: &str) -> bool {
     let digits = word.trim_end_matches(char::is_alphabetic);
-    position(ORDINALS, word).is_some() || !digits.is_empty() && digits != word
+    position(ORDINALS, word).is_some() || digits != word && digits.parse::<u64>().is_ok()
 }
 
 fn whole_number(words: &[&str]) -> Option<(f64, usize)> {

@@ -16,9 +16,19 @@ pub(super) struct Call {
     pub(super) assignments: Vec<Assignment>,
     /// The user's words for it.
     pub(super) wording: String,
-    /// Those of them that it makes no use of.
+    /// Set if it puts a question to the documents.
     #[serde(default)]
-    pub(super) ignored: Vec<String>,
+    pub(super) search: Option<Search>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Search {
+    /// The question before, if this one goes on from it.
+    pub(super) context: Option<String>,
+    /// What to say of the tools that came close.
+    pub(super) advice: Option<String>,
+    /// A question that the documents answer needs no such advice.
+    pub(super) is_question: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

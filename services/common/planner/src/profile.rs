@@ -12,12 +12,14 @@ use super::{
 };
 
 const VERBS: Words = Words("get list search create update delete");
-const LONGEST_SUMMARY: usize = 200;
+const LONGEST_SUMMARY: usize = 120;
 
 pub(super) struct Profile {
     pub(super) name: String,
+    /// The words of the API or server that it is imported from.
+    pub(super) source: Vocabulary,
     /// The start of its description.
-    pub(super) summary: String,
+    summary: String,
     pub(super) read_only: bool,
     pub(super) parameters: Vec<Parameter>,
     /// The words of its name, without the source that an imported tool's name starts with.
@@ -25,8 +27,10 @@ pub(super) struct Profile {
     /// The terms of each of those words that means something.
     pub(super) name_parts: Vec<Vocabulary>,
     pub(super) named: Vocabulary,
+    /// The terms of each word of its description's first sentence.
+    pub(super) summary_parts: Vec<Vocabulary>,
     pub(super) described: Vocabulary,
-    /// The words of its parameters.
+    /// The words of its parameters, and of the rest of its description.
     pub(super) accepted: Vocabulary,
     /// The names of its result's fields.
     pub(super) returned: Vocabulary,
@@ -46,7 +50,11 @@ impl Profile {
             .collect();
         let whole_names = [name_words.concat(), english::name_words(&spec.name).concat()];
         let parameters = Parameter::all(&spec.input_schema, &spec.description);
-        let mut accepted = Vocabulary::new();
+        let opening = spec.description.trim().lines().next().unwrap_or_default();
+        let sentence = opening.split(". ").next().unwrap_or_default();
+        let summary_words = lexer::tokens(sentence).0.into_iter().filter(|t| t.weight > 0.0);
+        let source: Vocabulary = vocabulary(source);
+        let mut accepted = vocabulary(&spec.description);
         for parameter in &parameters {
             let words = [&parameter.labels, &parameter.hints, &parameter.described];
             accepted.extend(words.into_iter().flatten().cloned());
@@ -59,17 +67,31 @@ impl Profile {
         actions.extend(whole_names.clone());
         Self {
             name: spec.name.clone(),
-            summary: shorten(spec.description.trim().lines().next().unwrap_or(""), LONGEST_SUMMARY),
+            summary: shorten(opening, LONGEST_SUMMARY),
             read_only: spec.annotations.read_only,
             named: name_parts.iter().flatten().cloned().chain(whole_names).collect(),
-            described: vocabulary(&format!("{source} {}", spec.description)),
+            summary_parts: summary_words.map(|token| token.terms.into_iter().collect()).collect(),
+            described: vocabulary(sentence).into_iter().chain(source.clone()).collect(),
             returned: spec.output_schema.as_deref().map(field_names).unwrap_or_default(),
             returns_passages: returns_passages(spec),
+            source,
             parameters,
             name_words,
             name_parts,
             accepted,
             actions,
+        }
+    }
+
+    pub(super) fn is_imported(&self) -> bool {
+        self.name.contains("__")
+    }
+
+    /// What it says that it does, to follow its name.
+    pub(super) fn purpose(&self) -> String {
+        match self.summary.as_str() {
+            "" => String::new(),
+            summary => format!(" (\"{summary}\")"),
         }
     }
 

@@ -3,30 +3,34 @@
 //! A message may be cut at any punctuation or conjunction. Of all the ways to cut it, the one that
 //! leaves least unexplained wins, so "add 1 and 4" is one call and "add 1 to 4 and double it" two.
 
-use std::{cell::Cell, ops::Range};
+use std::{cell::Cell, ops::Range, sync::Arc};
 
 use serde_json::Value;
 
 use super::{
-    catalogue::Candidate,
+    arithmetic,
     english::{PRONOUNS, RESULT_WORDS, Words},
-    fit::Fit,
+    fit::{Fit, Match},
     nesting,
     plan::Argument,
+    profile::Profile,
     token::{Clause, Kind, Token},
 };
 
 const CONJUNCTIONS: Words = Words("also and because but since so then");
 const MOST_PIECES: usize = 16;
 /// How many tokens may be matched against tools for one message, over all the ways to read it.
-const MOST_EFFORT: usize = 400_000;
+const MOST_EFFORT: usize = 1_000_000;
 
 // What a reading costs, in unexplained words; see also `fit`.
 const STEP: f32 = 0.25;
 const ASIDE: f32 = 0.3;
 const SKIPPED_WORD: f32 = 0.8;
 const UNSPOKEN: f32 = 0.2;
+const SAME_SUBJECT: f32 = 0.6;
 const EARLIER_TURN: f32 = 0.45;
+/// Two tools whose ranks are closer than this fit equally well.
+const TIE: f32 = 0.01;
 
 #[derive(Clone, Default)]
 pub(super) struct Reading {
@@ -37,14 +41,14 @@ pub(super) struct Reading {
 }
 
 pub(super) struct Reader<'a> {
-    candidates: &'a [Candidate],
+    candidates: &'a [Arc<Profile>],
     /// The result of the turn before, which "that" may mean.
     earlier: Option<&'a Value>,
     effort: Cell<usize>,
 }
 
 /// Where a clause may start, and the end.
-pub(super) fn cuts(tokens: &[Token]) -> Vec<usize> {
+fn cuts(tokens: &[Token]) -> Vec<usize> {
     let joins = |token: &Token| token.is(CONJUNCTIONS) || token.is(Words(". ? ! , ;"));
     let is_cut = |&index: &usize| {
         let (before, token) = (&tokens[index - 1], &tokens[index]);
@@ -62,7 +66,7 @@ impl Reading {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(candidates: &'a [Candidate], earlier: Option<&'a Value>) -> Self {
+    pub(super) fn new(candidates: &'a [Arc<Profile>], earlier: Option<&'a Value>) -> Self {
         Self { candidates, earlier, effort: Cell::new(0) }
     }
 
@@ -99,8 +103,12 @@ impl<'a> Reader<'a> {
         reading
     }
 
-    /// One call, or an inner call followed by those that use its result.
+    /// A calculation, one call, or an inner call followed by those that use its result.
     fn calls(&self, clause: Clause<'_>, before: &[Fit]) -> Option<Vec<Fit>> {
+        self.spend(clause)?;
+        if let Some(calculation) = self.calculation(clause, before) {
+            return Some(calculation);
+        }
         let single = self.call(clause, before).map(|fit| vec![fit]);
         if single.as_ref().is_some_and(|steps| cost(steps) <= STEP) {
             return single;
@@ -109,16 +117,35 @@ impl<'a> Reader<'a> {
         single.into_iter().chain(nested).min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 
+    fn calculation(&self, clause: Clause<'_>, before: &[Fit]) -> Option<Vec<Fit>> {
+        let current = match before.last() {
+            // What the grammar could not read as one calculation does not become two.
+            Some(last) if last.kind == Match::Calculation => return None,
+            Some(_) => Some(Argument::Result { step: before.len() - 1, field: None }),
+            None => self.earlier.filter(|value| value.is_number()).cloned().map(Argument::Given),
+        };
+        arithmetic::calls(clause, before, current, self.candidates)
+    }
+
     fn nested_calls(&self, clause: Clause<'_>, before: &[Fit]) -> Option<Vec<Fit>> {
-        let (range, inner) = nesting::innermost(clause.tokens).into_iter().find_map(|range| {
+        let applied = nesting::innermost(clause.tokens).into_iter().find_map(|range| {
             let fit = self.best(clause.part(range.clone()))?;
-            (fit.cost == 0.0 && fit.tool.read_only).then_some((range, fit))
+            let is_whole = fit.cost == 0.0 && fit.tool.read_only && !fit.tool.is_imported();
+            is_whole.then(|| (range, vec![fit]))
+        });
+        let (range, inner) = applied.or_else(|| {
+            (1..clause.tokens.len()).find_map(|start| {
+                let rest = clause.part(start..clause.tokens.len());
+                let (calls, length) = arithmetic::leading_calls(rest, before, self.candidates)?;
+                Some((start..start + length, calls))
+            })
         })?;
-        let result = Argument::Result { step: before.len(), field: None };
+        let mut steps = [before, &inner].concat();
+        let result = Argument::Result { step: steps.len() - 1, field: None };
         let tokens = nesting::replace(clause, range, result);
-        let outer = Clause { tokens: &tokens, ..clause };
-        let mut steps = [before, &[inner]].concat();
-        steps.extend(self.calls(outer, &steps)?);
+        let outer = self.calls(Clause { tokens: &tokens, ..clause }, &steps)?;
+        outer.iter().all(|fit| fit.cost == 0.0 && fit.tool.read_only).then_some(())?;
+        steps.extend(outer);
         Some(steps.split_off(before.len()))
     }
 
@@ -137,24 +164,23 @@ impl<'a> Reader<'a> {
         let previous = before.last();
         let referring = |labels| {
             let tokens = with_references(clause, &result, previous, labels)?;
-            self.best(Clause { tokens: &tokens, ..clause })
+            self.best_after(Clause { tokens: &tokens, ..clause }, previous)
         };
         // "the name to" labels a value for a write, but is a field of the result for a read.
         let spoken = referring(Words("to")).filter(|fit| fit.tool.read_only || previous.is_some());
         let has_to = clause.tokens.iter().any(|token| token.word == "to");
         let read = has_to.then(|| referring(Words(""))).flatten().filter(|fit| fit.tool.read_only);
 
-        // "then divide by 4" leaves the result unspoken, and "... and 3" the tool too.
+        // "then reverse" leaves the result unspoken, and "... and Paris" the tool too.
         let start = clause.tokens.first()?.span.start;
         let tokens =
             [&[Token::new(Kind::Reference(result), start..start, "")], clause.tokens].concat();
         let continued = Clause { tokens: &tokens, ..clause };
-        let unspoken = self.best(continued).filter(|fit| fit.tool.read_only);
-        let repeated = previous.filter(|fit| fit.tool.read_only).and_then(|fit| {
-            let candidate = self.candidates.iter().find(|c| c.profile.name == fit.tool.name)?;
-            let again = Fit::new(clause, candidate, Some(fit)).filter(|_| !fit.accumulates);
-            again.or_else(|| {
-                Fit::new(continued, candidate, Some(fit)).filter(|_| clause.weight() > 0.0)
+        let unspoken =
+            self.best(continued).filter(|fit| fit.tool.read_only && !fit.tool.is_imported());
+        let repeated = previous.and_then(|fit| {
+            fit.repeated(clause).filter(|again| {
+                fit.has_guess || !again.has_guess || clause.tokens[0].is_capitalised()
             })
         });
         let elliptic = unspoken.into_iter().chain(repeated).map(|fit| fit.penalised(UNSPOKEN));
@@ -164,17 +190,37 @@ impl<'a> Reader<'a> {
     }
 
     fn best(&self, clause: Clause<'_>) -> Option<Fit> {
-        self.effort.set(self.effort.get() + clause.tokens.len() * self.candidates.len());
-        if self.effort.get() > MOST_EFFORT {
-            return None;
+        self.best_after(clause, None)
+    }
+
+    /// "Show pet 7 and delete it" deletes a pet: a tool gains by a name like the `previous` one's.
+    fn best_after(&self, clause: Clause<'_>, previous: Option<&Fit>) -> Option<Fit> {
+        self.spend(clause)?;
+        let mut fits: Vec<_> =
+            self.candidates.iter().filter_map(|tool| Fit::new(clause, tool, None)).collect();
+        for fit in &mut fits {
+            let is_shared = |word| previous.is_some_and(|last| last.tool.name_words.contains(word));
+            fit.rank -= SAME_SUBJECT
+                * f32::from(fit.tool.name_words.iter().any(is_shared) && !fit.tool.read_only);
         }
-        let fits = self.candidates.iter().filter_map(|candidate| Fit::new(clause, candidate, None));
-        fits.min_by(|a, b| a.rank.total_cmp(&b.rank))
+        fits.sort_by(|a, b| a.rank.total_cmp(&b.rank));
+        let is_tied =
+            matches!(&fits[..], [a, b, ..] if a.tool.is_imported() && b.rank - a.rank < TIE);
+        fits.into_iter()
+            .next()
+            .map(|fit| if is_tied { Fit { kind: Match::Loose, ..fit } } else { fit })
+    }
+
+    fn spend(&self, clause: Clause<'_>) -> Option<()> {
+        self.effort.set(self.effort.get() + clause.tokens.len() * self.candidates.len());
+        (self.effort.get() <= MOST_EFFORT).then_some(())
     }
 }
 
+/// A calculation is one step, however many calls it takes.
 fn cost(steps: &[Fit]) -> f32 {
-    steps.iter().map(|fit| STEP + fit.cost).sum()
+    let runs = steps.chunk_by(|a, b| a.kind == Match::Calculation && b.kind == a.kind);
+    runs.map(|run| STEP + run[0].cost).sum()
 }
 
 /// The clause with "the result", "it" or "their name" standing for `result`, if it has such words.
@@ -194,8 +240,6 @@ fn with_references(
         let is_pronoun = token.is(PRONOUNS) && !clause.has(index + 1, RESULT_WORDS);
         let reference = match (result, source) {
             _ if is_pronoun || token.is(RESULT_WORDS) => result.clone(),
-            // "the sum", after adding.
-            (_, Some(tool)) if token.precedence().is_some() && tool.knows(token) => result.clone(),
             (&Argument::Result { step, .. }, Some(tool))
                 if token.is_in(&tool.returned)
                     && !token.is_in(&tool.named)

@@ -60,6 +60,9 @@ pub(super) fn fill(fit: &mut Fit, reply: Clause<'_>) -> bool {
         fit.values[slot] = Some(Argument::Given(reply.text().into()));
         is_literal(reply.tokens) || is_name && is_proper_name(reply.tokens)
     } else if binding.values != fit.values && !is_asking && leftover.len() <= 2 {
+        if tool.read_only && !leftover.is_empty() {
+            return false;
+        }
         fit.unexplained.extend(leftover);
         fit.values.clone_from(&binding.values);
         holds_only_values(&binding)
@@ -97,14 +100,8 @@ fn holds_only_values(binding: &Binding<'_>) -> bool {
     })
 }
 
-/// A quotation, a number, an address or a code with a digit in it.
 fn is_literal(tokens: &[Token]) -> bool {
-    let [token] = tokens else { return false };
-    match token.kind {
-        Kind::Quoted | Kind::Number(_) => true,
-        Kind::Code => token.text.contains(char::is_numeric) || Style::of(&token.text).is_some(),
-        _ => false,
-    }
+    matches!(tokens, [token] if token.is_literal())
 }
 
 fn is_written_as_name(tokens: &[Token]) -> bool {

@@ -1,16 +1,24 @@
 //! The planner on made-up tools, by words alone. The end-to-end tests try it on the real ones.
 
+mod arithmetic;
+mod documents;
+mod imported;
 mod requests;
 mod safety;
 mod turns;
 
 use std::sync::Arc;
 
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use toolyard_tools::{Annotations, JsonObject, ToolSpec};
 
 use super::Planner;
 use crate::transcript::{Entry, Step, ToolCall, ToolResult};
+
+pub(crate) fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
 
 /// A conversation whose history, like a caller's own, keeps only what was said.
 struct Chat {
@@ -29,7 +37,7 @@ impl Chat {
     fn new() -> Self {
         let tools: Vec<Value> = serde_json::from_str(include_str!("tests/tools.json")).unwrap();
         Self {
-            planner: Planner::new(None),
+            planner: Planner::new(None, Default::default()),
             tools: tools.iter().map(spec).collect(),
             history: Vec::new(),
         }
@@ -94,15 +102,17 @@ fn spec(tool: &Value) -> ToolSpec {
 }
 
 fn run(call: &ToolCall) -> ToolResult {
-    let number = |name: &str| call.arguments[name].as_i64().unwrap_or_default();
+    let number = |name: &str| call.arguments[name].as_f64().unwrap_or_default();
     let result = match (call.name.as_str(), call.arguments["op"].as_str()) {
-        ("sum", _) => number("x").wrapping_add(number("y")),
-        (_, Some("subtract")) => number("left").wrapping_sub(number("right")),
-        (_, Some("multiply")) => number("left").wrapping_mul(number("right")),
-        (_, Some("divide")) => {
-            number("left").checked_div(number("right")).ok_or("Cannot divide by zero.")?
+        ("sum", _) => number("x") + number("y"),
+        (_, Some("subtract")) => number("left") - number("right"),
+        (_, Some("multiply")) => number("left") * number("right"),
+        (_, Some("divide")) if number("right") == 0.0 => {
+            return Err("Cannot divide by zero.".into());
         }
-        ("power", _) => number("base").wrapping_pow(number("exponent") as u32),
+        (_, Some("divide")) => number("left") / number("right"),
+        ("power", _) => number("base").powf(number("exponent")),
+        ("sqrt", _) => number("x").sqrt(),
         ("get_author", _) => return Ok(json!({"author_id": 1, "name": "Ada"})),
         ("restyle_text", _) => {
             return Ok(json!({"result": "restyled", "_headers": {"link": "</2>"}, "_content": []}));
@@ -110,7 +120,7 @@ fn run(call: &ToolCall) -> ToolResult {
         ("wiki_lookup", _) => {
             return Ok(json!({"passages": [
                 {"title": "Parking", "text": "Visitors park on level 2.", "score": 1.0},
-                {"title": "Lunch", "section": "Hours", "text": "The canteen opens at noon.", "score": 0.9},
+                {"title": "Lunch", "section": "Hours", "text": "Bring your own cup, if you have one. We have been asked to say so. Trays go back on the rack by the door. The canteen opens at noon.", "score": 0.9},
             ]}));
         }
         ("shop__findPetsByStatus", _) => {
@@ -118,5 +128,5 @@ fn run(call: &ToolCall) -> ToolResult {
         }
         _ => return Ok(call.arguments.clone()),
     };
-    Ok(json!({"result": result}))
+    Ok(json!({"result": crate::numerals::from_float(result).ok_or("It is no real number.")?}))
 }

@@ -5,8 +5,9 @@ use std::{collections::HashSet, ops::Range};
 use serde_json::Number;
 
 use super::{
-    english::{self, FUNCTION_WORDS, LIGHT_WORDS, NEGATIONS, Words},
+    english::{self, FUNCTION_WORDS, LIGHT_WORDS, NEGATIONS, QUESTION_WORDS, Words},
     numerals,
+    parameter::Style,
     plan::Argument,
 };
 
@@ -23,7 +24,7 @@ pub(super) struct Token {
     /// In lower case, or the word that a phrase stands for. Empty for a quotation.
     pub(super) word: String,
     pub(super) terms: Vec<String>,
-    /// The number that a word such as "squared" brings with it.
+    /// The number that a word such as "week" brings with it.
     pub(super) implied: Option<Number>,
     /// How much it counts against a reading that cannot explain it.
     pub(super) weight: f32,
@@ -115,11 +116,13 @@ impl Token {
             && !self.word.starts_with("i'")
     }
 
-    /// How tightly it binds, if it is an arithmetic operator.
-    pub(super) fn precedence(&self) -> Option<u8> {
-        [("add", 1), ("subtract", 1), ("multiply", 2), ("divide", 2), ("power", 3)]
-            .into_iter()
-            .find_map(|(sense, precedence)| self.means(sense).then_some(precedence))
+    /// A quotation, a number, an address or a code with a digit in it: a value, and not language.
+    pub(super) fn is_literal(&self) -> bool {
+        match self.kind {
+            Kind::Quoted | Kind::Number(_) | Kind::Reference(_) => true,
+            Kind::Code => self.text.contains(char::is_numeric) || Style::of(&self.text).is_some(),
+            Kind::Word | Kind::Mark => false,
+        }
     }
 }
 
@@ -160,6 +163,15 @@ impl<'a> Clause<'a> {
     /// Whether the "'s" of a possessive starts at `index`.
     pub(super) fn is_possessive(self, index: usize) -> bool {
         self.has(index, Words("' ’")) && self.has(index + 1, Words("s"))
+    }
+
+    /// Whether it is put as a question. "Could you ...?" is an order.
+    pub(super) fn is_question(self) -> bool {
+        let asks = self.tokens.iter().any(|token| token.is(QUESTION_WORDS) || token.word == "?");
+        asks && !self.tokens.iter().any(|token| token.is(Words("you u please")))
+            || self.has(0, QUESTION_WORDS)
+            || self.has(0, Words("am are does has is should was were"))
+            || self.asks_for_advice()
     }
 
     /// Whether it asks how a thing is done, or whether it may be: "how do I", "can we".

@@ -59,23 +59,6 @@ impl Binding<'_> {
         }
     }
 
-    /// Whether the word stands where a conversion's unit would, and no listed one does: the
-    /// "kelvin" of "300 kelvin to celsius". A slip of one letter is not another unit.
-    pub(crate) fn is_unlisted_choice(&self, index: usize) -> bool {
-        let Some(end) = self.direction_at(index) else { return false };
-        let word = &self.clause.tokens[index].word;
-        let is_slip = |listed: &String| word.len() > 5 && strsim::osa_distance(listed, word) <= 1;
-        let has_others = self.tool.parameters.iter().any(|parameter| match &parameter.form {
-            Form::Choice(choices) if parameter.direction.is_some() => {
-                !choices.iter().flat_map(|choice| &choice.words).any(is_slip)
-            }
-            _ => false,
-        });
-        let is_chosen =
-            |i: usize| self.roles[i] == Role::Choice && self.direction_at(i) == Some(end);
-        has_others && !(0..self.roles.len()).any(is_chosen)
-    }
-
     fn choose(&mut self, slot: usize, parameter: &Parameter, choices: &[Choice]) {
         let mentions = self.mentions(choices);
         let wanted = parameter.direction;
@@ -116,7 +99,7 @@ impl Binding<'_> {
 
     fn direction_at(&self, index: usize) -> Option<Direction> {
         let before =
-            self.clause.tokens[..index].iter().rfind(|t| !t.is(Words("degrees degree deg")))?;
+            self.clause.tokens[..index].iter().rfind(|t| !t.is(Words("degrees degree deg °")))?;
         if before.is_operand() || before.word == "from" {
             Some(Direction::From)
         } else {

@@ -26,6 +26,11 @@ impl Binding<'_> {
     /// Gives the words that nothing else explains to the texts that are still open.
     pub(super) fn remaining_texts(&mut self) {
         let mut open = self.open();
+        let is_imported = self.tool.is_imported();
+        if is_imported {
+            open.retain(|(_, parameter)| parameter.required);
+            open.truncate(if open.len() == 1 { 1 } else { 0 });
+        }
         open.sort_by_key(|(_, p)| (p.style() == Some(Style::Prose), !p.required));
         for (slot, parameter) in open {
             let Some(style) = parameter.style() else { continue };
@@ -39,6 +44,13 @@ impl Binding<'_> {
                 _ => None,
             };
             if let Some((source, role)) = found {
+                let is_literal =
+                    matches!(&self.clause.tokens[source.clone()], [t] if t.is_literal());
+                // A write shows its guess and waits for a yes; a read would send it.
+                if is_imported && !is_literal && self.tool.read_only {
+                    continue;
+                }
+                let role = if is_imported && !is_literal { Role::Guess } else { role };
                 self.assign(slot, self.text(source.clone(), style), source, role);
             }
         }

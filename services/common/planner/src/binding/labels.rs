@@ -48,21 +48,18 @@ impl Binding<'_> {
         }
     }
 
-    /// "5 days", "the 3rd power".
+    /// "5 days".
     fn before_units(&mut self) {
         for (index, token) in self.free_tokens() {
             let (Kind::Number(number), Some(unit)) = (&token.kind, self.free(index + 1)) else {
                 continue;
             };
-            let is_operator = unit.precedence().is_some()
-                && (unit.implied.is_some() || !self.clause.has(index + 2, Words("of")));
             let mut numeric = self.open();
             numeric.retain(|(_, p)| matches!(p.form, Form::Number) && !p.is_list && !p.is_id());
             let labelled = numeric.iter().find(|(_, p)| unit.is_in(&p.labels) && unit.word != "a");
             let mut described = numeric.iter().filter(|(_, p)| unit.is_in(&p.described));
             let only_described = described.next().filter(|_| described.next().is_none());
-            if let Some(&(slot, _)) =
-                labelled.or(only_described).filter(|_| !is_operator && unit.implied.is_none())
+            if let Some(&(slot, _)) = labelled.or(only_described).filter(|_| unit.implied.is_none())
             {
                 self.assign(
                     slot,

@@ -1,4 +1,4 @@
-//! Numbers that only their order assigns: "add 1 to 4", "subtract 2 from the result".
+//! Numbers that only their order assigns: "a number between 1 and 6", "is the result prime".
 
 use serde_json::Value;
 
@@ -14,19 +14,14 @@ impl Binding<'_> {
     pub(super) fn numbers_in_order(&mut self) {
         let mut slots = self.open();
         slots.retain(|(_, p)| p.required && matches!(p.form, Form::Number));
-        let mut operands = self.operands(slots.len());
+        let operands = self.operands(slots.len());
         if let [(slot, parameter)] = slots[..]
             && parameter.is_list
         {
             return self.all_numbers(slot);
         }
-        if let [(first, _), (second, _)] = operands[..]
-            && self.names_second_operand_first(first, second)
-        {
-            operands.swap(0, 1);
-        }
-        // Which of several numbers a write means is not to be guessed from their order.
-        if !self.tool.read_only && slots.len() > 1 {
+        // Which of several numbers a write or an API means is not to be guessed from their order.
+        if (!self.tool.read_only || self.tool.is_imported()) && slots.len() > 1 {
             return;
         }
         let mut slots = slots.into_iter();
@@ -37,13 +32,11 @@ impl Binding<'_> {
                 self.assign(slot, value, index..index + 1, Role::Value);
             }
         }
-        // An implied number comes last, as in "half of 10", and belongs only where its word does.
-        if let Some((slot, parameter)) = slots.next_back().filter(|_| self.tool.read_only) {
-            let implied = self.clause.tokens.iter().find_map(|token| {
-                let belongs = token.is_in(&parameter.labels)
-                    || token.precedence().is_some() && self.tool.knows(token);
-                token.implied.clone().filter(|_| belongs)
-            });
+        // An implied number, as in "this week", belongs only where its word does.
+        let may_imply = self.tool.read_only && !self.tool.is_imported();
+        if let Some((slot, parameter)) = slots.next_back().filter(|_| may_imply) {
+            let mut units = self.clause.tokens.iter().filter(|t| t.is_in(&parameter.labels));
+            let implied = units.find_map(|token| token.implied.clone());
             self.values[slot] = implied.map(|number| Argument::Given(number.into()));
         }
         self.numeric_id();
@@ -54,12 +47,10 @@ impl Binding<'_> {
         let tokens = self.free_tokens();
         let is_number = |token: &Token| matches!(token.kind, Kind::Number(_));
         let firm = tokens.iter().filter(|(_, t)| t.is_operand() && t.weight > 0.0).count();
-        let implied =
-            self.clause.tokens.iter().any(|t| t.implied.is_some() && t.precedence().is_some());
         let ones = tokens.iter().filter(|(_, t)| is_number(t) && t.weight == 0.0).count();
         // Pronouns, "one" among them, count only where a number is lacking.
         let mut spare_ones = room.saturating_sub(firm);
-        let mut spare_pronouns = spare_ones.saturating_sub(ones + usize::from(implied && room > 1));
+        let mut spare_pronouns = spare_ones.saturating_sub(ones);
         let mut operands = Vec::new();
         for (index, token) in tokens {
             let (value, spare) = match &token.kind {
@@ -73,14 +64,6 @@ impl Binding<'_> {
             }
         }
         operands
-    }
-
-    /// "subtract 2 from 5", "2 less than 5", "2 goes into 6".
-    fn names_second_operand_first(&self, first: usize, second: usize) -> bool {
-        let subtracts = self.clause.tokens.iter().any(|token| token.means("subtract"));
-        self.clause.tokens[first..second]
-            .iter()
-            .any(|token| subtracts && token.is(Words("from than")) || token.word == "goes-into")
     }
 
     fn all_numbers(&mut self, slot: usize) {

@@ -73,6 +73,9 @@ impl Binding<'_> {
                 style => p.required && style.is_some(),
             });
             let Some(&(slot, _)) = open.iter().min_by_key(|(_, p)| !p.required) else { return };
+            if self.tool.is_imported() && open.iter().filter(|(_, p)| p.required).count() > 1 {
+                return;
+            }
             let value = match &token.kind {
                 Kind::Reference(result) => result.clone(),
                 _ => Argument::Given(token.text.clone().into()),

@@ -1,12 +1,8 @@
 //! What must never happen: a guessed write, or a panic.
 
-use proptest::{
-    prelude::*,
-    sample::select,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{prelude::*, sample::select};
 
-use super::Chat;
+use super::{Chat, seeded};
 
 #[tokio::test]
 async fn nothing_but_a_plain_order_writes() {
@@ -73,11 +69,9 @@ fn messages() -> impl Strategy<Value = String> {
 
 #[test]
 fn any_message_gets_an_answer_and_none_deletes_without_the_word() {
-    let config =
-        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     let chat = std::cell::RefCell::new(Chat::new());
-    proptest!(config, |(message in messages(), reply in messages())| {
+    proptest!(seeded(), |(message in messages(), reply in messages())| {
         let mut chat = chat.borrow_mut();
         for turn in [runtime.block_on(chat.ask(&message)), runtime.block_on(chat.say(&reply))] {
             prop_assert!(!turn.answer.text.is_empty());
@@ -140,7 +134,7 @@ async fn a_call_that_would_do_something_else_is_neither_made_nor_offered() {
         ("Remove pet 1 from the feeding rota", "feeding"),
         ("convert 12 stone to kg", "stone"),
         ("convert 12 kg to stone", "stone"),
-        ("the tides in Brest last week", "last"),
+        ("add 3 and 4 in octal", "octal"),
     ] {
         let turn = chat.ask(message).await;
         let answer = turn.answer.text;

@@ -82,18 +82,6 @@ async fn results_are_shown_as_text() {
 }
 
 #[tokio::test]
-async fn only_passages_that_bear_on_the_question_are_cited() {
-    let mut chat = Chat::new();
-    let answer = chat.ask("When does the canteen open?").await.answer;
-    assert_eq!(answer.text, "The canteen opens at noon.\n[1] Lunch, Hours");
-    assert_eq!(answer.sources.unwrap().len(), 1);
-
-    let answer = chat.ask("Who won the cup in 1998?").await.answer;
-    assert!(answer.text.starts_with("I found no passage"), "{}", answer.text);
-    assert_eq!(answer.sources, Some(Vec::new()));
-}
-
-#[tokio::test]
 async fn a_greeting_gets_an_introduction() {
     for greeting in ["Hello!", "what can you do?", "Which tools do you have?", ""] {
         let turn = Chat::new().say(greeting).await;
@@ -125,19 +113,4 @@ async fn a_follow_up_repeats_the_last_read_with_other_values() {
 
     chat.ask("delete pet 7").await;
     assert!(!chat.say("and 8?").await.calls.contains("deletePet"));
-}
-
-#[tokio::test]
-async fn a_read_names_the_words_that_it_ignored() {
-    let mut chat = Chat::new();
-    let answer = chat.say("add 3 and 4 in octal").await.answer.text;
-    assert_eq!(answer, "The result is 7.\n\nI ignored \"octal\".");
-    assert_eq!(chat.say("double that").await.answer.text, "The result is 14.");
-}
-
-#[tokio::test]
-async fn a_weak_match_is_called_only_the_closest() {
-    let answer = Chat::new().say("Where do directors park?").await.answer.text;
-    assert!(answer.starts_with("This is only the closest"), "{answer}");
-    assert!(answer.contains("Visitors park on level 2."), "{answer}");
 }

@@ -1,0 +1,98 @@
+//! Tools of an imported API: nothing guessed is sent to them, and their results are cut to size.
+
+use serde_json::{Value, json};
+
+use super::{Chat, spec};
+use crate::{profile::vocabulary, render};
+
+fn chat() -> Chat {
+    let text = json!({"type": "string"});
+    let tools = [
+        (
+            "listTimes",
+            "List the time tracked in a project",
+            true,
+            json!({"owner": text, "project": text}),
+        ),
+        ("getTeam", "Get a team", true, json!({"team": text})),
+        ("getMember", "Get a member", true, json!({"login": text})),
+        ("listLabels", "List labels", true, json!({})),
+        ("adminListHooks", "List the server's hooks", true, json!({})),
+        ("userListHooks", "List the caller's hooks", true, json!({})),
+        (
+            "editTask",
+            "Edit a task, to finish it or to reopen it",
+            false,
+            json!({"project": text, "number": {"type": "integer"}}),
+        ),
+    ];
+    let mut chat = Chat::new();
+    chat.tools.extend(tools.map(|(name, description, read_only, required)| {
+        spec(&json!({"name": format!("forge__{name}"), "description": description, "read_only": read_only, "required": required}))
+    }));
+    chat
+}
+
+#[tokio::test]
+async fn a_subject_that_shares_words_with_an_api_is_for_the_documents() {
+    let mut chat = chat();
+    for message in [
+        "my cat died, can i take time off",
+        "team lunch",
+        "what labels do we use",
+        "how do i get team approval",
+        "member benefits",
+        "list the steps to track time",
+    ] {
+        assert_eq!(chat.ask(message).await.calls, format!("wiki_lookup {{query:{message}}}"));
+    }
+}
+
+#[tokio::test]
+async fn a_plain_request_with_labelled_values_is_sent() {
+    let cases = [
+        ("list labels", "forge__listLabels {}"),
+        ("what labels are there in forge?", "forge__listLabels {}"),
+        ("get team platform", "forge__getTeam {team:platform}"),
+        ("show member 'kim'", "forge__getMember {login:kim}"),
+        ("list the time of project web, owner acme", "forge__listTimes {owner:acme,project:web}"),
+        ("forge__userListHooks", "forge__userListHooks {}"),
+        (
+            "forge__listTimes owner: \"a b\" project: \"c\"",
+            "forge__listTimes {owner:a b,project:c}",
+        ),
+    ];
+    chat().assert_calls(&cases).await;
+}
+
+#[tokio::test]
+async fn when_unsure_it_names_the_likeliest_tools_and_their_needs() {
+    for (message, named) in [
+        ("list hooks", &["forge__adminListHooks", "forge__userListHooks"][..]),
+        ("show member kim", &["forge__getMember", "needs login"]),
+        ("finish a task", &["forge__editTask", "needs project, number"]),
+        ("list the time of 'acme' 'web'", &["forge__listTimes", "needs owner, project"]),
+    ] {
+        let turn = chat().say(message).await;
+        assert!(!turn.calls.contains("forge__"), "{message}: {}", turn.calls);
+        assert!(named.iter().all(|part| turn.answer.text.contains(part)), "{}", turn.answer.text);
+    }
+}
+
+#[test]
+fn a_wide_record_is_shown_by_its_telling_fields() {
+    let mut task = json!({
+        "id": 25000000000000000001_u128, "node_id": "MDU6", "url": "https://example.com/1",
+        "author": {"id": 3, "avatar_url": "https://example.com/a", "login": "kim"},
+        "body": "", "title": "Leak", "state": "open",
+    });
+    (0..20).for_each(|flag| task[format!("flag_{flag}")] = false.into());
+    task["votes"] = 0.into();
+    let shown = |value: &Value| render::result(value, &vocabulary("the votes of a task"));
+    assert_eq!(
+        shown(&json!([task])),
+        "- id: 25000000000000000001, author: kim, title: Leak, state: open, flag 0: no, votes: 0"
+    );
+    let alone = shown(&task);
+    assert!(alone.ends_with("votes: 0\nand 16 more fields") && !alone.contains("http"), "{alone}");
+}
