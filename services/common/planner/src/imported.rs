@@ -56,7 +56,11 @@ pub(super) fn likeliest(
     let words: Vec<&Token> =
         message.tokens.iter().filter(|t| t.weight > 0.0 && !t.is_literal()).collect();
     let is_likely = |tool: &&Arc<Profile>| {
-        let known = words.iter().filter(|token| tool.knows(token)).count() as f32;
+        let known = words.iter().filter(|token| tool.knows(token)).count();
+        // After its verb, the words that a tool does not know may be the values that it needs.
+        let is_ordered = message.tokens.first().is_some_and(|verb| verb.is_in(&tool.actions));
+        let needs = tool.parameters.iter().filter(|p| p.required && is_ordered).count();
+        let known = (known + needs) as f32;
         tool.is_imported()
             && has_its_subject(message, tool)
             && (names_source(message, tool)

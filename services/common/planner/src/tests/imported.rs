@@ -75,7 +75,11 @@ async fn when_unsure_it_names_the_likeliest_tools_and_their_needs() {
     ] {
         let turn = chat().say(message).await;
         assert!(!turn.calls.contains("forge__"), "{message}: {}", turn.calls);
-        assert!(named.iter().all(|part| turn.answer.text.contains(part)), "{}", turn.answer.text);
+        assert!(
+            named.iter().all(|part| turn.answer.text.contains(part)),
+            "{message}: {}",
+            turn.answer.text
+        );
     }
 }
 
