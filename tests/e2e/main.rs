@@ -21,6 +21,7 @@ mod limits;
 mod mcp;
 mod models;
 mod page;
+mod people;
 mod planner;
 mod release;
 mod replicas;

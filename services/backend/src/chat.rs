@@ -35,6 +35,7 @@ use crate::{
     open_turns::OpenTurns,
     reply::{ChatReply, Event, EventSink},
     turn::{Access, OpenTurn, Outcome, ToolBudget, Turn, TurnLimits},
+    usage::{Account, Ledger},
 };
 
 const NOT_KEPT: &str = "This turn could not be kept in the conversation.";
@@ -45,6 +46,7 @@ pub(crate) struct Chat {
     approver: Approver,
     open: OpenTurns,
     writer: TurnWriter,
+    pub(crate) ledger: Arc<Ledger>,
     limits: ChatLimits,
     call_time: Duration,
     free_turns: Arc<Semaphore>,
@@ -102,6 +104,7 @@ impl Chat {
     ) -> Self {
         let free_turns = Arc::new(Semaphore::new(limits.turns_at_once));
         let writer = TurnWriter::start(open.pool.clone());
+        let ledger = Arc::new(Ledger::new(open.pool.clone()));
         let (running, tasks, stop) = Default::default();
         Self {
             model,
@@ -109,6 +112,7 @@ impl Chat {
             approver,
             open,
             writer,
+            ledger,
             limits,
             call_time,
             free_turns,
@@ -156,6 +160,7 @@ impl Chat {
         self.stop.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+        self.ledger.flush().await;
     }
 
     async fn serve(
@@ -169,7 +174,7 @@ impl Chat {
             Request::Question(question) => (self.admit(question, &context).await?, question.access),
             Request::Decision(decision) => (self.readmit(decision, &context).await?, Access::All),
         };
-        let (turn, keeper) = match admitted {
+        let (mut turn, keeper) = match admitted {
             Admitted::Run(turn, keeper) => (*turn, keeper),
             Admitted::Answered(reply) => {
                 let _ = admit.send(reply.conversation_id.clone());
@@ -181,6 +186,12 @@ impl Chat {
         let _listed = id.map(|id| self.running.list(id, stop.clone()));
         let _ = admit.send(id.map(str::to_owned));
         if let Request::Decision(_) = request {
+            // The credential that a person asked with may have ended since.
+            if let (Some(asker), Some(decider)) = (&mut turn.caller, &context.caller)
+                && asker.id == decider.id
+            {
+                Arc::make_mut(asker).credential.clone_from(&decider.credential);
+            }
             context = self.context_of(&turn);
             context.cancellation = stop;
         }
@@ -199,7 +210,9 @@ impl Chat {
     ) -> Result<ChatReply, Failure> {
         let ChatLimits { steps, time, tools, .. } = self.limits;
         let limits = TurnLimits { steps, time, call_time: self.call_time, tools };
+        let account = self.account(context);
         let looping = Turn {
+            account: Some(&account),
             model: &*self.model,
             tools: &*self.tools,
             gateway: self.approver.gateway(),
@@ -242,6 +255,11 @@ impl Chat {
         }
         let conversation_id = id.filter(|_| matches!(keeper.placing, Placing::At(_)));
         Err(Failure { error, conversation_id })
+    }
+
+    fn account<'a>(&'a self, context: &'a CallContext) -> Account<'a> {
+        let (caller, spends_tokens) = (context.caller.as_deref(), self.limits.tools.is_some());
+        Account { ledger: &self.ledger, caller, model: self.model.name(), spends_tokens }
     }
 
     /// A turn goes on with its own caller's rights, whoever has decided its call.

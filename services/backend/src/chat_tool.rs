@@ -10,7 +10,6 @@ use toolyard_tools::{CallContext, LocalTools, Tool, ToolError};
 use crate::{
     chat::{Chat, Memory, Question, Request},
     reply::ChatReply,
-    turn::Access,
 };
 
 const CHAT: Tool = Tool::destructive(
@@ -35,8 +34,7 @@ async fn answer(
     Arguments { message }: Arguments,
     context: CallContext,
 ) -> Result<ChatReply, ToolError> {
-    let memory = Memory::Caller(Vec::new());
-    let question = Question { message, memory, access: Access::All, resume: None };
+    let question = Question::new(message, Memory::Caller(Vec::new()));
     let answering = async {
         chat.start(Request::Question(question), context.clone(), false).await?.reply().await
     };

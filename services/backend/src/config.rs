@@ -10,6 +10,7 @@ use crate::{
     api::about::Links,
     chat::ChatLimits,
     gateway::GATEWAY_PORT,
+    issuer::IssuerConfig,
     llm::{ApiKey, LlmConfig, Provider},
     turn::ToolBudget,
 };
@@ -26,7 +27,7 @@ pub(crate) struct Config {
     pub(crate) upload_bytes: usize,
     pub(crate) approval_timeout: Duration,
     pub(crate) links: Links,
-    pub(crate) needs_key: bool,
+    pub(crate) issuer: Option<IssuerConfig>,
 }
 
 impl Config {
@@ -60,7 +61,7 @@ impl Config {
             approval_timeout: settings
                 .duration("TOOLYARD_APPROVAL_TIMEOUT", Duration::from_secs(60 * 60)),
             links: Links::read(settings),
-            needs_key: settings.text("TOOLYARD_AUTH") == Some("required"),
+            issuer: IssuerConfig::read(settings),
         }
     }
 }

@@ -1,29 +1,28 @@
 //! What the backend asks of the gateway, besides tools and uploads.
 
+mod people;
+
 use std::time::Duration;
 
-use async_trait::async_trait;
 use axum::http::Method;
 use bytes::Bytes;
 use toolyard_proto::current::{
-    CheckKeyRequest, DecideRequest, DecideResponse, DescribeRequest, OfferRequest, OfferResponse,
+    DecideRequest, DecideResponse, DescribeRequest, OfferRequest, OfferResponse,
     ReadApprovalRequest, RelayRequest, RelayResponse,
     approval_service_client::ApprovalServiceClient, describe_response::Outcome,
-    key_service_client::KeyServiceClient, relay_service_client::RelayServiceClient,
-    turn_service_client::TurnServiceClient,
+    relay_service_client::RelayServiceClient, turn_service_client::TurnServiceClient,
 };
 use toolyard_runtime::{
-    Identity, KeyCheck,
+    Identity,
     grpc::{
         Channel, MAX_MESSAGE_BYTES, broke_off, decode_error, decode_tool, encode_context, request,
         status_error,
     },
 };
-use toolyard_tools::{CallContext, Caller, Effect, ToolError, ToolSpec};
+use toolyard_tools::{CallContext, Effect, ToolError, ToolSpec};
 
 pub(crate) const GATEWAY_PORT: u16 = 8080;
 const NAME: &str = "gateway";
-const KEY_CHECK_TIME: Duration = Duration::from_secs(5);
 const REJECTION_TIME: Duration = Duration::from_secs(15);
 /// Longer than an import of an API or an approved call may take.
 const RELAY_TIME: Duration = Duration::from_secs(11 * 60);
@@ -108,16 +107,5 @@ impl Gateway {
         let reply =
             reply.map_err(|error| if approve { error } else { error.with_effect(Effect::None) });
         Ok(reply?.into_inner())
-    }
-}
-
-#[async_trait]
-impl KeyCheck for Gateway {
-    async fn check_key(&self, key: &str) -> Result<Caller, ToolError> {
-        let asked =
-            request(CheckKeyRequest { key: key.to_owned() }, &CallContext::new(KEY_CHECK_TIME));
-        let reply = KeyServiceClient::new(self.0.clone()).check_key(asked).await;
-        let reply = reply.map_err(|status| status_error(NAME, &status))?.into_inner();
-        serde_json::from_slice(&reply.caller_json).map_err(ToolError::internal)
     }
 }

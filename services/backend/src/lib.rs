@@ -2,6 +2,7 @@
 
 mod api;
 mod approver;
+mod callers;
 mod cautious;
 mod chat;
 mod chat_tool;
@@ -10,11 +11,13 @@ mod context;
 mod conversations;
 mod gateway;
 mod ingest;
+mod issuer;
 mod llm;
 mod model;
 mod open_turns;
 mod reply;
 mod turn;
+mod usage;
 
 use std::sync::Arc;
 
@@ -27,8 +30,8 @@ use toolyard_sql::Database;
 use toolyard_tools::{Scope, Toolset};
 
 use crate::{
-    approver::Approver, cautious::Cautious, chat::Chat, config::Config, gateway::Gateway,
-    llm::LanguageModel, model::Model, open_turns::OpenTurns,
+    approver::Approver, callers::Callers, cautious::Cautious, chat::Chat, config::Config,
+    gateway::Gateway, issuer::Issuer, llm::LanguageModel, model::Model, open_turns::OpenTurns,
 };
 
 /// The backend service.
@@ -64,13 +67,15 @@ impl Service for Backend {
                 }
                 None => (gateway.clone(), gateway.clone()),
             };
+        let (address, has_gateway) = (host.address(), config.mcp_server.is_none());
         let builtin_planner = config.llm.is_none();
         let model: Box<dyn Model> = match config.llm {
             Some(llm) => Box::new(LanguageModel::new(host, llm, config.chat.result)?),
             None => Box::new(Planner::new(Some(embedder), reranker)),
         };
         tracing::info!(model = model.name(), "chat is ready");
-        let about = api::about::routes(model.name(), builtin_planner, config.links);
+        let about =
+            api::about::routes(model.name(), builtin_planner, config.links, address.clone());
 
         let store = conversations::open_store(&database).await?;
         let store_health = toolyard_sql::health_check(&store);
@@ -82,12 +87,36 @@ impl Service for Backend {
         };
         let chat = Arc::new(Chat::new(model, observed, approver, open, config.chat, call_time));
         tokio::spawn(host.stopping().run_until_cancelled_owned(chat.clone().keep_tidying()));
-        Ok(App::new(Arc::new(chat_tool::toolset(chat.clone())))
+        tokio::spawn(
+            host.stopping().run_until_cancelled_owned(chat.ledger.clone().keep_flushing()),
+        );
+        let rpc = Gateway(gateway.channel());
+        let callers = Arc::new(Callers {
+            gateway: rpc.clone(),
+            pool: store.clone(),
+            asks_about_subjects: has_gateway,
+        });
+        let mut app = App::new(Arc::new(chat_tool::toolset(chat.clone())));
+        if host.requires_credentials() {
+            let issuer = config.issuer.map(Issuer::new).transpose()?;
+            let door =
+                api::sign_in::Door { gateway: rpc.clone(), address: address.clone(), issuer };
+            app = app.with_routes(api::sign_in::routes(door));
+        }
+        let openai = api::openai::Door {
+            chat: chat.clone(),
+            gateway: has_gateway.then(|| (rpc.clone(), gateway.clone())),
+            address: address.clone(),
+        };
+        Ok(app
             .with_mcp_timeout(config.chat.time + call_time)
             .with_catalogue(tools)
-            .with_routes(api::page::routes(config.needs_key).merge(about))
+            .with_routes(api::page::routes(host.requires_credentials()).merge(about))
             .with_routes(api::markdown::routes())
-            .with_routes(api::chat::routes(chat.clone(), config.mcp_server.is_none()))
+            .with_routes(api::chat::routes(chat.clone(), has_gateway))
+            .with_routes(api::openai::routes(openai))
+            .with_outer_layer(api::openai::with_its_errors)
+            .with_routes(api::usage::routes(chat.ledger.clone(), rpc.clone()))
             .with_routes(api::conversations::routes(chat.clone(), store.clone()))
             .with_routes(api::documents::routes(gateway.clone(), call_time))
             .with_routes(api::upload::routes(gateway.channel(), config.upload_bytes))
@@ -95,10 +124,12 @@ impl Service for Backend {
                 host,
                 vec![store_health.clone(), tools_health.clone()],
             ))
-            .with_routes(api::access::routes(Gateway(gateway.channel()), config.upload_bytes))
+            .with_routes(api::access::routes(rpc, config.upload_bytes))
             .with_audience(Audience::Callers(Scope::Read), api::FOR_CALLERS)
             .with_audience(Audience::Anyone, &["/", "/assets/{*path}"])
-            .with_keys(Arc::new(Gateway(gateway.channel())))
+            .with_audience(Audience::Anyone, api::sign_in::OPEN)
+            .with_keys(callers.clone())
+            .with_people(callers)
             .with_closing(|| toolyard_sql::close(store))
             .with_last_work(move || async move { chat.stop().await })
             .with_health(store_health)

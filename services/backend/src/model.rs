@@ -5,6 +5,8 @@ use toolyard_planner::Planner;
 pub(crate) use toolyard_planner::transcript::{Entry, Step, ToolCall, ToolResult};
 use toolyard_tools::{ToolError, ToolSpec};
 
+use crate::usage::Meter;
+
 /// Chooses the next step of a turn. It keeps no state: all it may know is in the [`Prompt`].
 #[async_trait]
 pub(crate) trait Model: Send + Sync + 'static {
@@ -28,6 +30,8 @@ pub(crate) struct Prompt<'a> {
     pub(crate) tools: &'a [ToolSpec],
     /// What the turn's agent adds to a language model's standing instructions.
     pub(crate) instructions: &'a str,
+    /// Where a language model counts its tokens.
+    pub(crate) meter: &'a Meter,
 }
 
 #[async_trait]

@@ -7,6 +7,8 @@ use tokio::time::Instant;
 use toolyard_tools::{Effect, JsonObject, PendingApproval, ToolError};
 use utoipa::ToSchema;
 
+use crate::usage::Usage;
+
 /// Stored with its conversation, so a field that is added must be optional.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, ToSchema)]
 #[schema(description = "The answer to one message.")]
@@ -19,6 +21,9 @@ pub(crate) struct ChatReply {
     /// The language model that answered, or the built-in planner.
     pub(crate) model: String,
     pub(crate) trace_id: String,
+    /// What the turn has spent, over all its tries. Turns of the first release have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) usage: Option<Usage>,
     /// Set if the backend keeps the conversation; send it with the next message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) conversation_id: Option<String>,

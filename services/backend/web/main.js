@@ -2,6 +2,9 @@
 
 /** @import { Page, Session } from "./types.js" */
 /** @import { IconName } from "./ui/icons.js" */
+import { approvalPage } from "./account/approval.js";
+import { askConsent } from "./account/consent.js";
+import { accountPage } from "./account/page.js";
 import { chatPage } from "./chat/page.js";
 import { documentsPage } from "./documents/page.js";
 import { addressOf, currentAddress } from "./lib/address.js";
@@ -13,7 +16,7 @@ import { connectPage } from "./tools/connect.js";
 import { toolsPage } from "./tools/page.js";
 import { sourcesPage } from "./tools/sources.js";
 import { button, iconButton } from "./ui/controls.js";
-import { failure, toasts } from "./ui/feedback.js";
+import { failure, toast, toasts } from "./ui/feedback.js";
 import { icon } from "./ui/icons.js";
 
 /** @typedef {{ name: string, title: string, make: (session: Session) => Page }} Route */
@@ -28,18 +31,29 @@ const ROUTES = [
   { name: "sources", title: "APIs and servers", make: sourcesPage, under: "tools" },
   { name: "connect", title: "Connect a client", make: connectPage, under: "tools" },
   { name: "status", title: "Status", make: statusPage, icon: "pulse" },
+  { name: "account", title: "Account", make: accountPage },
+  { name: "approvals", title: "Approval", make: approvalPage },
 ];
 
 /** @param {Session} session */
 function run(session) {
+  // Consent takes the whole window, so the page starts anew on the way to it and from it.
+  const isConsent = () => currentAddress().page === "consent";
+  const wasConsent = isConsent();
+  addEventListener("hashchange", () => (wasConsent || isConsent()) && location.reload());
+  return wasConsent ? askConsent(session, currentAddress().item) : showPages(session);
+}
+
+/** @param {Session} session */
+function showPages(session) {
   const tabs = ROUTES.map(
     (route) => route.icon && h("a", { href: addressOf(route.name) }, icon(route.icon), route.title),
   );
   const nav = h("nav", { class: "nav", "aria-label": "Pages" }, tabs);
   const main = h("main", { tabindex: -1 });
   const account = session.me.auth === "required" && [
-    h("span", { class: "caller muted" }, session.me.caller),
-    button("Sign out", signOut, "quiet"),
+    h("a", { class: "caller muted", href: addressOf("account") }, session.me.caller),
+    button("Sign out", () => signOut().catch(toast), "quiet"),
   ];
   fill(
     document.body,

@@ -1,10 +1,13 @@
-// Who the user is, and signing in and out.
+// Who the user is, and signing out.
 
-/** @import { Session } from "./types.js" */
-import { ApiError, request } from "./lib/api.js";
-import { fill, h } from "./lib/dom.js";
+/** @import { Session, SignInState } from "./types.js" */
+import { acceptInvitation, signIn } from "./account/sign-in.js";
+import { currentAddress } from "./lib/address.js";
+import { isRefusal, request } from "./lib/api.js";
 import { recall, remember } from "./lib/storage.js";
-import { form, labelled } from "./ui/controls.js";
+
+/** All tabs share one session, so each hears when another begins or ends it. */
+const otherTabs = new BroadcastChannel("toolyard.session");
 
 /**
  * Waits until the user is signed in, if they must be.
@@ -16,13 +19,22 @@ export async function startSession() {
     remember("key", null);
     return { me: { auth: "none", caller: "", scopes: [] }, about: await request("/api/about") };
   }
-  const session = await (recall("key") ? describe().catch(signInAgain) : signIn());
+  otherTabs.onmessage = ({ data }) => {
+    if (data === "out") remember("key", null);
+    location.reload();
+  };
+  addEventListener("hashchange", () => currentAddress().page === "invitation" && location.reload());
+  const session = await enter();
   addEventListener("unauthorized", () => location.reload(), { once: true });
   return session;
 }
 
-export function signOut() {
+export async function signOut() {
   remember("key", null);
+  await request("/api/sign-out", { method: "POST" }).catch((error) => {
+    if (!isRefusal(error)) throw error;
+  });
+  otherTabs.postMessage("out");
   location.replace("/");
 }
 
@@ -31,65 +43,26 @@ export function isAdmin({ me }) {
   return me.auth === "none" || me.scopes.includes("admin");
 }
 
-async function describe() {
-  const me = await request("/api/me");
-  return { me, about: await request("/api/about") };
-}
-
-/** @param {unknown} error */
-function isRefusal(error) {
-  return error instanceof ApiError && error.status === 401;
-}
-
-/** @param {unknown} error */
-function signInAgain(error) {
-  if (!isRefusal(error)) throw error;
-  remember("key", null);
-  return signIn("Your key has expired or been revoked. Sign in again.");
-}
-
-/** @returns {Promise<Session>} */
-function signIn(reason = "This Toolyard needs a key.") {
-  const key = h("input", {
-    type: "password",
-    required: true,
-    autocomplete: "current-password",
-    pattern: "\\s*[!-~]+\\s*",
-    title: "A key has no spaces or accents.",
-  });
-  const stay = h("input", { type: "checkbox" });
-  return new Promise((signedIn) => {
-    async function tryKey() {
-      remember("key", key.value.trim(), stay.checked ? "localStorage" : "sessionStorage");
-      try {
-        signedIn(await describe());
-      } catch (error) {
-        remember("key", null);
-        throw isRefusal(error) ? new Error("That key is wrong, expired or revoked.") : error;
-      }
-    }
-    const fields = [labelled("API key", key), labelled("Stay signed in on this device", stay)];
-    fill(
-      document.body,
-      h(
-        "main",
-        { class: "gate" },
-        h(
-          "div",
-          { class: "card stack" },
-          h("img", { src: "/assets/icon.svg", alt: "", width: 40, height: 40 }),
-          h("div", {}, h("h1", {}, "Sign in to Toolyard"), h("p", { class: "muted" }, reason)),
-          form(fields, "Sign in", tryKey),
-          h(
-            "p",
-            { class: "hint" },
-            "No key yet? Ask an admin for one, or run ",
-            h("code", {}, "toolyard token"),
-            " on the server.",
-          ),
-        ),
-      ),
-    );
-    key.focus();
-  });
+async function enter() {
+  /** @type {SignInState} */
+  let state = await request("/api/sign-in");
+  const keyHasEnded = !state.signed_in && recall("key");
+  if (keyHasEnded) {
+    remember("key", null);
+    state = await request("/api/sign-in");
+  }
+  const [{ page, item }, setOutFrom] = [currentAddress(), recall("set-out-from")];
+  if (page === "invitation") {
+    await acceptInvitation(item, state);
+    history.replaceState(null, "", "/");
+    otherTabs.postMessage("in");
+  } else if (setOutFrom !== null) {
+    remember("set-out-from", null);
+    history.replaceState(null, "", `/${location.hash || setOutFrom}`);
+    if (state.signed_in) otherTabs.postMessage("in");
+  }
+  if (page !== "invitation" && !state.signed_in) {
+    await signIn(state, keyHasEnded ? "Your key has expired or been revoked. Sign in again." : "");
+  }
+  return { me: await request("/api/me"), about: await request("/api/about") };
 }

@@ -10,7 +10,49 @@ export interface Page {
 
 export interface Session {
   about: { model: string; builtin_planner: boolean; mcp_url: string; trace_url: string | null };
-  me: { auth: "none" | "required"; caller: string; scopes: string[] };
+  me: {
+    auth: "none" | "required";
+    caller: string;
+    scopes: string[];
+    person?: string;
+    groups?: string[];
+  };
+}
+
+export interface SignInState {
+  signed_in: boolean;
+  has_issuer: boolean;
+  /** Why the sign-in that has just come back from the issuer failed. */
+  failure: string | null;
+  /** The public address, if one is set. */
+  address: string | null;
+}
+
+export interface ConsentRequest {
+  client_name: string;
+  /** Where its metadata document is, if it has one. */
+  client_host: string | null;
+  redirect_uri: string;
+  stays_on_device: boolean;
+  scopes: string[];
+  is_whole_account: boolean;
+}
+
+export interface Client {
+  id: string;
+  name: string;
+  redirect_uri: string | null;
+  scopes: string[] | null;
+  is_current: boolean;
+  created_at: string;
+}
+
+export interface Key {
+  id: string;
+  name: string;
+  scopes: string[];
+  status: "active" | "expired" | "revoked";
+  expires_at: string;
 }
 
 export interface Listing {
@@ -46,6 +88,12 @@ export interface Approval {
   id: string;
   name: string;
   arguments: unknown;
+}
+
+export interface HeldCall extends Approval {
+  status: "pending" | "running" | "succeeded" | "failed" | "rejected" | "expired" | "unknown";
+  origin: "chat" | "direct";
+  error?: string;
 }
 
 export interface Reply {

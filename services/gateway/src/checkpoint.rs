@@ -1,7 +1,7 @@
 //! Admits everything that the gateway does for a caller: it is judged, recorded, and then refused,
 //! held or let through. This is also the one toolset behind every door.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use async_trait::async_trait;
 use toolyard_tools::{
@@ -12,14 +12,14 @@ use toolyard_tools::{
 use crate::{
     approvals::{Approval, Approvals, Form, Held},
     audit::{Audit, Entry},
+    callers::Callers,
     catalogue::{Catalogue, Target},
-    keys::Keys,
     shares::{Share, Shares},
 };
 
 pub(crate) struct Checkpoint {
     pub(crate) catalogue: Arc<Catalogue>,
-    pub(crate) keys: Keys,
+    pub(crate) callers: Callers,
     pub(crate) approvals: Approvals,
     pub(crate) audit: Audit,
     pub(crate) shares: Shares,
@@ -80,14 +80,16 @@ impl Checkpoint {
         request: Request<'_>,
         context: &CallContext,
     ) -> Result<Target, ToolError> {
-        // The door has checked the key, but a turn, an upload or an approval may come long after.
-        if context.origin == Origin::Chat
-            || request.form == Form::Upload
-            || request.approval.is_some()
-        {
-            self.keys.require_active(context.caller.as_deref()).await?;
+        // The door has checked the caller, but a turn, an upload or an approval may come long after.
+        let is_approved = request.approval.is_some();
+        let is_late = context.origin == Origin::Chat || request.form == Form::Upload || is_approved;
+        let mut context = Cow::Borrowed(context);
+        if let Some(caller) = context.caller.clone().filter(|_| is_late) {
+            let now = self.callers.again(&caller, is_approved).await;
+            let now = now.map_err(|error| if is_approved { caller_is_gone(error) } else { error });
+            context.to_mut().caller = Some(Arc::new(now?));
         }
-        self.catalogue.resolve(request.tool, context).await.map_err(|error| match error.kind {
+        self.catalogue.resolve(request.tool, &context).await.map_err(|error| match error.kind {
             ErrorKind::Denied | ErrorKind::UnknownTool if request.form == Form::Upload => {
                 let message = format!("This upload counts as a call of {}. {error}", request.tool);
                 ToolError::new(ErrorKind::Denied, message)
@@ -144,5 +146,14 @@ impl Toolset for Checkpoint {
 
     fn changes(&self) -> Option<Changes> {
         Some(self.catalogue.changes())
+    }
+}
+
+fn caller_is_gone(error: ToolError) -> ToolError {
+    match error.kind {
+        ErrorKind::Denied => {
+            ToolError::new(error.kind, format!("The call's caller is gone. {error}"))
+        }
+        _ => error,
     }
 }

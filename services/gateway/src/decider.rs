@@ -82,10 +82,9 @@ impl Decider {
         by: &Identity,
         context: &CallContext,
     ) -> Result<(), ToolError> {
-        let Checkpoint { approvals, keys, .. } = &*self.checkpoint;
+        let approvals = &self.checkpoint.approvals;
         let (held, is_pending) = (&approval.held, approval.status == Status::Pending);
         if approve && is_pending {
-            keys.require_active(context.caller.as_deref()).await.map_err(caller_is_gone)?;
             let request = Request { tool: &held.name, form: held.form(), approval: Some(approval) };
             self.checkpoint.judge(request, context).await?;
         }
@@ -164,14 +163,5 @@ fn report(approval: Approval, refusal: Option<ToolError>) -> DecideResponse {
         status: status.into(),
         result_json: approval.result.map(|result| result.to_string().into()),
         error: error.map(encode_error),
-    }
-}
-
-fn caller_is_gone(error: ToolError) -> ToolError {
-    match error.kind {
-        ErrorKind::Denied => {
-            ToolError::new(error.kind, format!("The call's caller is gone. {error}"))
-        }
-        _ => error,
     }
 }

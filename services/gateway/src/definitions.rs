@@ -2,12 +2,12 @@
 //!
 //! Each rule is kept by a type, so a definition that has been read is well formed.
 
-use std::{collections::BTreeMap, fmt, ops::Deref};
+use std::{collections::BTreeMap, fmt, ops::Deref, time::Duration};
 
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use toolyard_tools::JsonObject;
+use toolyard_tools::{JsonObject, ToolError};
 use url::Url;
 use utoipa::ToSchema;
 
@@ -106,6 +106,11 @@ pub(crate) struct SourceName(String);
 #[serde(try_from = "String")]
 pub(crate) struct Name(String);
 
+/// A group's name. It may hold a slash, as Keycloak's do, and letter case counts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Group(pub(crate) String);
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct HttpUrl(pub(crate) Url);
@@ -134,10 +139,42 @@ impl Agent {
         if let Some(id) = &self.id {
             return id.to_string();
         }
-        let name = self.name.to_lowercase();
-        let words = name.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let id = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-        if id.is_empty() { name } else { id }
+        Some(slug(&self.name)).filter(|id| !id.is_empty()).unwrap_or(self.name.to_lowercase())
+    }
+}
+
+/// Reads an `expires_in`.
+pub(crate) fn life(
+    given: Option<&str>,
+    usual: Duration,
+    (longest, in_words): (Duration, &str),
+) -> Result<Duration, ToolError> {
+    let life = given.map_or(Ok(usual), humantime::parse_duration).ok();
+    life.filter(|life| (Duration::from_secs(1)..=longest).contains(life)).ok_or_else(|| {
+        ToolError::invalid(format!(
+            "`expires_in` must be a time such as 12h or 30d, from 1s to {in_words}."
+        ))
+    })
+}
+
+/// A name in lower case, with hyphens between its words.
+pub(crate) fn slug(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words = name.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+}
+
+impl TryFrom<String> for Group {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let name = name.trim();
+        if (1..=LONGEST_NAME).contains(&name.len()) && !name.contains(char::is_control) {
+            return Ok(Self(name.to_owned()));
+        }
+        Err(format!(
+            "expected a group's name of 1 to {LONGEST_NAME} bytes, with no control character"
+        ))
     }
 }
 

@@ -2,27 +2,35 @@
 //!
 //! The `registry` keeps what users add and publishes it to the `catalogue`. Every door calls through
 //! the `checkpoint`, which judges and records each call. `discovery` puts five tools in front of
-//! that, and `admin` changes it.
+//! that, and `admin` changes it. `callers` knows who is behind a credential, and `oauth` and
+//! `sign_in` hand credentials out.
 
 mod admin;
 mod approvals;
 mod audit;
+mod callers;
 mod catalogue;
 mod checkpoint;
 mod config_file;
 mod decider;
 mod definitions;
 mod discovery;
+mod grants;
 mod keys;
+mod oauth;
 mod offers;
 mod paging;
+mod people;
 mod policy;
 mod registry;
 mod samples;
+mod secrets;
 mod shares;
+mod sign_in;
 mod source;
 mod store;
 mod uploads;
+mod vault;
 
 use std::{sync::Arc, time::Duration};
 
@@ -36,7 +44,8 @@ use toolyard_base::{
 use toolyard_openapi::ApiLimits;
 use toolyard_proto::current::{
     approval_service_server::ApprovalServiceServer, key_service_server::KeyServiceServer,
-    knowledge_service_server::KnowledgeServiceServer, turn_service_server::TurnServiceServer,
+    knowledge_service_server::KnowledgeServiceServer, people_service_server::PeopleServiceServer,
+    turn_service_server::TurnServiceServer,
 };
 use toolyard_retrieval::Embedder;
 use toolyard_runtime::{App, Audience, Host, Service, Settings};
@@ -47,17 +56,22 @@ use crate::{
     admin::Admin,
     approvals::Approvals,
     audit::Audit,
+    callers::Callers,
     catalogue::{Catalogue, Search},
     checkpoint::Checkpoint,
     config_file::ConfigFile,
     decider::Decider,
     discovery::{CatalogueDoor, Discovery, Guide},
+    grants::Grants,
     keys::Keys,
+    oauth::{Authority, Documents},
     offers::Offers,
-    registry::{Registry, Sources, Store, Vault},
+    people::{IssuerRules, People},
+    registry::{Registry, Sources, Store},
     shares::Shares,
     source::{BuiltinTools, Peer},
     uploads::Uploads,
+    vault::Vault,
 };
 
 const SHORTEST_KEY: usize = 16;
@@ -76,6 +90,9 @@ pub struct Gateway {
     embedder: Embedder,
     approval_timeout: Duration,
     audit_retention: Duration,
+    issuer_rules: IssuerRules,
+    sign_in_life: Duration,
+    token_life: Duration,
 }
 
 impl Service for Gateway {
@@ -101,6 +118,9 @@ impl Service for Gateway {
             embedder: Embedder::from_settings(settings),
             approval_timeout: settings.duration("TOOLYARD_APPROVAL_TIMEOUT", HOUR),
             audit_retention: settings.duration("TOOLYARD_AUDIT_RETENTION", 90 * 24 * HOUR),
+            issuer_rules: IssuerRules::read(settings),
+            sign_in_life: settings.duration("TOOLYARD_SIGN_IN_LIFETIME", 30 * 24 * HOUR),
+            token_life: settings.duration("TOOLYARD_ACCESS_TOKEN_LIFETIME", HOUR / 4),
         }
     }
 
@@ -108,10 +128,11 @@ impl Service for Gateway {
         let kept_key =
             || host.kept_secret("gateway-key").context("TOOLYARD_GATEWAY_KEY is not set");
         let changed = watch::Sender::default();
+        let vault = Vault::new(&self.key.map_or_else(kept_key, Ok)?)?;
         let sources = Sources {
-            outbound: Outbound::new(self.guard)?,
+            outbound: Outbound::new(self.guard.clone())?,
             limits: self.limits,
-            vault: Vault::new(&self.key.map_or_else(kept_key, Ok)?)?,
+            vault: vault.clone(),
             changed: changed.clone(),
         };
         let pool = store::open(&self.database).await?;
@@ -130,11 +151,17 @@ impl Service for Gateway {
             toolyard_sql::note_samples(&pool).await?;
         }
 
-        let (keys, audit) =
-            (Keys(pool.clone()), Audit::start(host, pool.clone(), self.audit_retention));
+        let audit = Audit::start(host, pool.clone(), self.audit_retention);
+        let callers = Callers {
+            people: People { pool: pool.clone(), rules: Arc::new(self.issuer_rules) },
+            keys: Keys(pool.clone()),
+            grants: Grants(pool.clone()),
+            audit: audit.clone(),
+            sign_in_life: self.sign_in_life,
+        };
         let checkpoint = Arc::new(Checkpoint {
             catalogue: catalogue.clone(),
-            keys: keys.clone(),
+            callers: callers.clone(),
             approvals: Approvals { pool: pool.clone(), timeout: self.approval_timeout },
             audit: audit.clone(),
             shares: Shares::of(host.limits().requests),
@@ -153,6 +180,7 @@ impl Service for Gateway {
             registry: registry.clone(),
             search: search.clone(),
             checkpoint: checkpoint.clone(),
+            address: host.address().clone(),
             document_limit: self.limits.document,
         };
         let uploads = Uploads {
@@ -164,18 +192,34 @@ impl Service for Gateway {
             uploads: uploads.clone(),
             call_time: host.limits().tool_timeout,
         };
-        Ok(App::new(discovery.clone())
+        let mut app = App::new(discovery.clone());
+        if host.requires_credentials() {
+            callers.invite_first_admin(host.address()).await?;
+            app = app.with_routes(oauth::routes(Authority {
+                callers: callers.clone(),
+                address: host.address().clone(),
+                vault,
+                documents: Documents::new(&self.guard, host.address().is_on_loopback())?,
+                token_life: self.token_life,
+            }));
+        }
+        Ok(app
             .with_mcp_endpoint("/mcp/all", checkpoint.clone())
             .with_mcp_endpoint("/mcp/agents/{id}", checkpoint.clone())
             .with_catalogue(Arc::new(CatalogueDoor { catalogue: checkpoint, discovery }))
             .with_routes(admin::routes(admin))
             .with_routes(admin::approvals::routes(decider.clone()))
             .with_audience(Audience::Callers(Scope::Read), admin::approvals::ROUTES)
-            .with_keys(Arc::new(keys.clone()))
+            .with_audience(Audience::Callers(Scope::Read), admin::FOR_CALLERS)
+            .with_audience(Audience::People, &[admin::FOR_PEOPLE, oauth::FOR_PEOPLE].concat())
+            .with_audience(Audience::Anyone, oauth::OPEN)
+            .with_keys(Arc::new(callers.clone()))
+            .with_people(Arc::new(callers.clone()))
             .with_relay()
             .with_grpc(ApprovalServiceServer::new(decider))
             .with_grpc(TurnServiceServer::new(offers))
-            .with_grpc(KeyServiceServer::new(keys))
+            .with_grpc(KeyServiceServer::new(callers.clone()))
+            .with_grpc(PeopleServiceServer::new(callers))
             .with_grpc(KnowledgeServiceServer::new(uploads))
             // A failure is in the log.
             .with_last_work(move || async move { _ = audit.flush().await })

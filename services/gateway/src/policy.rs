@@ -4,10 +4,13 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use toolyard_tools::{admission::Rule, fold_name};
+use toolyard_tools::{Caller, admission::Rule, fold_name};
 use utoipa::ToSchema;
 
-use crate::{definitions::Name, source::source_of};
+use crate::{
+    definitions::{Group, Name},
+    source::source_of,
+};
 
 const LONGEST_PATTERN: usize = 256;
 
@@ -15,13 +18,17 @@ const LONGEST_PATTERN: usize = 256;
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Policy {
-    /// By default made from the other two fields.
+    /// By default made from the other fields.
     #[schema(value_type = Option<String>)]
     pub(crate) id: Option<Name>,
     /// A glob, such as `delete_*` or `shop__{create,cancel}Order`. Letter case does not count.
     #[schema(value_type = String)]
     pub(crate) tools: ToolPattern,
     pub(crate) action: Action,
+    /// Unless empty, it holds only for the members of these groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub(crate) groups: Vec<Group>,
 }
 
 /// From the mildest to the strictest.
@@ -39,8 +46,14 @@ pub(crate) struct ToolPattern(GlobMatcher);
 
 impl Policy {
     pub(crate) fn id(&self) -> String {
-        let rule = format!("{:?} {}", self.action, self.tools.text());
+        let groups: String = self.groups.iter().map(|group| format!("\n{}", group.0)).collect();
+        let rule = format!("{:?} {}{groups}", self.action, self.tools.text());
         self.id.as_ref().map_or_else(|| hex::encode(&Sha256::digest(rule)[..6]), Name::to_string)
+    }
+
+    pub(crate) fn holds_for(&self, caller: Option<&Caller>) -> bool {
+        let is_member = |group: &Group| caller.is_some_and(|it| it.groups.contains(&group.0));
+        self.groups.is_empty() || self.groups.iter().any(is_member)
     }
 
     /// Stands in for a stored policy that cannot be read, as one of a newer release may be. It
@@ -50,7 +63,12 @@ impl Policy {
             record.parse::<Value>().ok().and_then(|it| Some(it["tools"].as_str()?.to_owned()));
         let tools = named.and_then(|text| text.try_into().ok());
         let every_tool = || "*".to_owned().try_into().expect("it is a pattern");
-        Self { id: None, tools: tools.unwrap_or_else(every_tool), action: Action::Deny }
+        Self {
+            id: None,
+            tools: tools.unwrap_or_else(every_tool),
+            action: Action::Deny,
+            groups: Vec::new(),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The gateway's database, which the registry, keys, approvals and the audit trail share.
+//! The gateway's database, which all that it keeps shares.
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/1_registry.sql"),
     include_str!("../migrations/2_access.sql"),
     include_str!("../migrations/3_samples.sql"),
+    include_str!("../migrations/4_people.sql"),
 ];
 
 pub(crate) async fn open(database: &Database) -> Result<AnyPool, OpenError> {

@@ -116,13 +116,8 @@ impl OpenMeteo {
         }
         let mut response =
             telemetry::send(self.client.get(url.clone()).query(query)).await.map_err(outage)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(outage)? {
-            body.extend(chunk);
-            if body.len() > LARGEST_REPLY {
-                return Err(upstream("sent a reply of more than 1 MiB"));
-            }
-        }
+        let body = outbound::read_within(&mut response, LARGEST_REPLY).await.map_err(outage)?;
+        let body = body.ok_or_else(|| upstream("sent a reply of more than 1 MiB"))?;
         if !response.status().is_success() {
             let reason =
                 serde_json::from_slice(&body).map(|Refusal { reason }| format!(": {reason}"));

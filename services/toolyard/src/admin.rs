@@ -121,13 +121,7 @@ impl<A: NewEntry> Manage<A> {
                 }
                 Action::List => list_all(&gateway, A::PLURAL, &[]).await?,
                 Action::Remove { name } => {
-                    gateway.send(gateway.request(Method::DELETE, &[A::PLURAL, name])).await?;
-                    let removed = json!({ "removed": name }).to_string();
-                    return Ok(say(if self.client.json {
-                        removed
-                    } else {
-                        format!("Removed {name}.")
-                    })?);
+                    return remove(&gateway, &[A::PLURAL, name], "Removed", self.client.json).await;
                 }
             };
             print_list(&entries, A::PLURAL, A::COLUMNS, self.client.json)?;
@@ -145,14 +139,44 @@ pub(crate) async fn list_all(
     plural: &str,
     filter: &[(&str, &str)],
 ) -> anyhow::Result<Vec<Value>> {
+    list_all_at(gateway, &[plural], filter).await
+}
+
+/// The same for any list that is named by the end of its path.
+pub(crate) async fn list_all_at(
+    service: &Client,
+    path: &[&str],
+    filter: &[(&str, &str)],
+) -> anyhow::Result<Vec<Value>> {
+    let plural = path.last().copied().unwrap_or_default();
     let (mut entries, mut cursor) = (Vec::new(), Some(String::new()));
     while let Some(start) = cursor {
-        let request = gateway.request(Method::GET, &[plural]).query(filter);
-        let page = gateway.json(request.query(&[("cursor", start)])).await?;
+        let request = service.request(Method::GET, path).query(filter);
+        let page = service.json(request.query(&[("cursor", start)])).await?;
         entries.extend_from_slice(items(&page[plural]));
         cursor = page["next_cursor"].as_str().map(str::to_owned);
     }
     Ok(entries)
+}
+
+/// Deletes what `path` names, and says so with `verb`.
+pub(crate) async fn remove(
+    service: &Client,
+    path: &[&str],
+    verb: &str,
+    as_json: bool,
+) -> anyhow::Result<()> {
+    service.send(service.request(Method::DELETE, path)).await?;
+    let name = path.last().copied().unwrap_or_default();
+    Ok(say(if as_json {
+        json!({ verb.to_lowercase(): name }).to_string()
+    } else {
+        format!("{verb} {name}.")
+    })?)
+}
+
+pub(crate) fn print_one(entry: Value, columns: &[&str], as_json: bool) -> std::io::Result<()> {
+    if as_json { say(entry.to_string()) } else { print_list(&[entry], "", columns, false) }
 }
 
 pub(crate) fn print_list(

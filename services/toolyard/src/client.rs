@@ -12,7 +12,7 @@ use serde_json::Value;
 use toolyard_runtime::{Settings, run_program};
 use url::Url;
 
-use crate::chat::Approval;
+use crate::{access::saved_login::SavedLogin, admin::GATEWAY_PORT, chat::Approval};
 
 const EXIT_WAITING: u8 = 3;
 /// What a shell reports for a program that SIGPIPE ended.
@@ -24,7 +24,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(10 * 60);
 /// The flags of every command that talks to a running stack.
 #[derive(Args)]
 pub(crate) struct ClientArgs {
-    /// The address of the service to talk to [default: its usual port on localhost]
+    /// The address of the service to talk to [default: that of `toolyard login`, or localhost]
     #[arg(long, global = true)]
     url: Option<Url>,
     /// An API key or token, if Toolyard asks for one [default: TOOLYARD_API_KEY, which is safer]
@@ -40,6 +40,7 @@ pub(crate) struct Client {
     http: reqwest::Client,
     base: Url,
     authorization: Option<HeaderValue>,
+    login: Option<SavedLogin>,
 }
 
 /// A service's problem document.
@@ -67,16 +68,30 @@ impl ClientArgs {
     ) -> ExitCode {
         let mut special = None;
         let usual = run_program("toolyard", Ok(Settings::from_env()), async |settings| {
-            let usual = format!("http://localhost:{}", settings.port(port));
-            settings.finish()?;
-            let client = Client::new(self.url.as_ref().map_or(&usual, Url::as_str))?;
-            let key = self.key.as_deref().or(settings.text("TOOLYARD_API_KEY"));
-            command(client.with_key(key)?).await.or_else(|error| {
+            command(self.client(settings, port)?).await.or_else(|error| {
                 special = Some(special_exit(error)?);
                 Ok(())
             })
         });
         special.map_or(usual, ExitCode::from)
+    }
+
+    /// A key, or a port offset, says that the stack is the one on localhost. A login's token goes to
+    /// no other address than its own.
+    fn client(&self, settings: &Settings, port: u16) -> anyhow::Result<Client> {
+        let usual = format!("http://localhost:{}", settings.port(port));
+        settings.finish()?;
+        let named = Client::new(self.url.as_ref().map_or(&usual, Url::as_str))?;
+        if let Some(key) = self.key.as_deref().or(settings.text("TOOLYARD_API_KEY")) {
+            return named.with_key(Some(key));
+        }
+        let Some(login) = SavedLogin::load()? else { return Ok(named) };
+        if self.url.is_none() && settings.text("TOOLYARD_PORT_OFFSET").is_none() {
+            let own = if port == GATEWAY_PORT { &login.gateway } else { &login.backend };
+            return Ok(Client::new(own)?.with_login(login));
+        }
+        let is_own = [&login.backend, &login.gateway].contains(&&named.address());
+        Ok(if is_own { named.with_login(login) } else { named })
     }
 }
 
@@ -105,7 +120,7 @@ impl Client {
             // A company proxy in the environment cannot reach this machine's loopback.
             http = http.no_proxy();
         }
-        Ok(Self { http: http.build()?, base, authorization: None })
+        Ok(Self { http: http.build()?, base, authorization: None, login: None })
     }
 
     /// Sends `key` with every request, as a bearer token.
@@ -117,6 +132,10 @@ impl Client {
             self.authorization = Some(header);
         }
         Ok(self)
+    }
+
+    pub(crate) fn with_login(self, login: SavedLogin) -> Self {
+        Self { login: Some(login), ..self }
     }
 
     /// Where the service is, without any password, so that it may be shown.
@@ -136,7 +155,7 @@ impl Client {
         // These fail only for a URL with no host, which `new` refuses.
         let _ = base.set_port(Some(to.saturating_add(offset)));
         let _ = (base.set_username(""), base.set_password(None));
-        Self { http: self.http.clone(), base, authorization: None }
+        Self { http: self.http.clone(), base, authorization: None, login: None }
     }
 
     /// A request to the path made of `segments`, each of which is escaped.
@@ -149,26 +168,39 @@ impl Client {
         self.http.request(method, url).headers(authorization.into_iter().collect())
     }
 
-    /// Sends a request, and turns a problem document into an error.
-    pub(crate) async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let response = request.send().await.map_err(|error| {
-            if error.is_connect() {
-                anyhow!(
-                    "nothing answers at {}. Start Toolyard with `toolyard up`, or pass --url",
-                    self.address()
-                )
-            } else {
-                error.into()
+    /// Sends a request with no login, and takes any answer.
+    pub(crate) async fn send_as_is(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        request.send().await.map_err(|error| {
+            if !error.is_connect() {
+                return error.into();
             }
-        })?;
+            let (address, cause) = (self.address(), anyhow::Error::new(error));
+            match self.base.scheme() {
+                "https" => anyhow!("cannot connect to {address}: {}", cause.root_cause()),
+                _ => anyhow!(
+                    "nothing answers at {address}. Start Toolyard with `toolyard up`, or pass --url"
+                ),
+            }
+        })
+    }
+
+    /// Sends a request, and turns a problem document into an error.
+    pub(crate) async fn send(&self, mut request: RequestBuilder) -> anyhow::Result<Response> {
+        if let Some(login) = &self.login {
+            request = request.bearer_auth(login.access_token().await?);
+        }
+        let response = self.send_as_is(request).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         if status == StatusCode::UNAUTHORIZED {
-            let cause = match self.authorization {
-                Some(_) => "refused the key, which may be expired or revoked. Pass another",
-                None => "needs a key. Pass one",
+            let cause = match (&self.authorization, &self.login) {
+                (_, Some(_)) => {
+                    bail!("your login at {} has ended. Run `toolyard login`", self.address())
+                }
+                (Some(_), _) => "refused the key, which may be expired or revoked. Pass another",
+                (None, _) => "needs a key, or `toolyard login`. Pass a key",
             };
             bail!(
                 "{} {cause} with --key, or in TOOLYARD_API_KEY. `toolyard token` prints the first",

@@ -17,6 +17,7 @@ mod stack;
 mod status;
 mod tools;
 mod tui;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -73,7 +74,19 @@ enum Command {
     Agent(admin::Manage<admin::NewAgent>),
     /// Add, list or remove policies, which allow, hold or deny calls
     Policy(admin::Manage<access::policy::NewPolicy>),
-    /// Create, list or revoke API keys
+    /// Sign in with your browser, for all later commands
+    Login(access::login::LoginArgs),
+    /// End the login
+    Logout,
+    /// Add, list, change, invite or remove people
+    Person(access::people::PersonArgs),
+    /// List or revoke the MCP clients and browsers that act for you
+    Client(access::people::ClientsArgs),
+    /// Show turns, calls and tokens by person, model and day
+    Usage(usage::UsageArgs),
+    /// Set, list or remove daily token budgets
+    Budget(usage::BudgetArgs),
+    /// Create, list, rotate or revoke API keys
     Key(access::keys::KeyArgs),
     /// Print a short-lived token, made from the deployment's secret
     Token(access::token::TokenArgs),
@@ -116,6 +129,12 @@ fn main() -> ExitCode {
         Command::Skill(command) => command.run(),
         Command::Agent(command) => command.run(),
         Command::Policy(command) => command.run(),
+        Command::Login(args) => access::login::login(args),
+        Command::Logout => access::login::logout(),
+        Command::Person(args) => access::people::person(&args),
+        Command::Client(args) => access::people::clients(&args),
+        Command::Usage(args) => usage::usage(&args),
+        Command::Budget(args) => usage::budget(&args),
         Command::Key(args) => access::keys::run(&args),
         Command::Token(args) => access::token::run(args),
         Command::Approvals(args) => access::approvals::run(&args),

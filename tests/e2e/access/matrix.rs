@@ -6,13 +6,25 @@ use prost::Message;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Issuer, Locked, Reply, eventually};
+use crate::harness::{
+    Issuer, Locked, Reply, eventually,
+    people::{OAuthClient, access_token},
+};
 
 const SERVICES: [&str; 6] =
     ["backend", "gateway", "mcp-knowledge", "mcp-math", "mcp-users", "mcp-utility"];
 const METHODS: [Method; 5] =
     [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
-const OPEN: [&str; 6] = [
+const OPEN: [&str; 15] = [
+    "/.well-known/oauth-authorization-server",
+    "/oauth/register",
+    "/oauth/authorize",
+    "/oauth/token",
+    "/oauth/revoke",
+    "/api/sign-in",
+    "/api/sign-in/issuer",
+    "/api/sign-in/callback",
+    "/api/sign-in/invitation",
     "/health",
     "/health/live",
     "/.well-known/oauth-protected-resource",
@@ -21,7 +33,10 @@ const OPEN: [&str; 6] = [
     "/assets/{*path}",
 ];
 /// How the routes start that the backend and the gateway offer to others than admins.
-const FOR_CALLERS: [&str; 13] = [
+const FOR_CALLERS: [&str; 16] = [
+    "/api/usage",
+    "/api/sign-out",
+    "/v1/",
     "/mcp",
     "/docs",
     "/openapi.json",
@@ -36,6 +51,10 @@ const FOR_CALLERS: [&str; 13] = [
     "/api/markdown",
     "/api/gateway",
 ];
+/// More such routes, but none that is under them.
+const EXACTLY_FOR_CALLERS: [&str; 3] = ["/tools", "/tools/{name}", "/api/budgets"];
+/// How the routes start that a person may use, and a key that is no person's may not.
+const FOR_PEOPLE: [&str; 4] = ["/keys", "/clients", "/people/{id}/invitations", "/oauth/consent"];
 
 struct Setting {
     stack: Locked,
@@ -44,6 +63,12 @@ struct Setting {
     all_but_admin: [String; 2],
     /// Credentials that only the backend and the gateway take.
     outside_admins: [String; 2],
+    /// Of a person with every scope but `admin`.
+    persons_key: String,
+    /// A client's token for the gateway's `/mcp`.
+    mcp_token: String,
+    /// Each with what is wrong with it.
+    bad_cookies: Vec<(&'static str, String)>,
 }
 
 async fn set_up() -> Setting {
@@ -63,9 +88,31 @@ async fn set_up() -> Setting {
         let gateway = stack.gateway.with_key(credential);
         eventually("an expiry", async || gateway.get("/keys").await.status == 401).await;
     }
+    let removed_persons_key = stack.add_person("removed", json!({"scopes": ["admin"]})).await;
+    let removed_persons_cookie = stack.sign_in("removed").await.cookie;
+    stack.admin.delete("/people/removed").await.ok();
+    let admins_key = stack.add_person("chief", json!({"scopes": ["admin"]})).await;
+    let (browser, signed_out) = (stack.sign_in("chief").await, stack.sign_in("chief").await);
+    signed_out.page.post("/api/sign-out", json!({})).await.ok();
+    let client = OAuthClient::register(&stack.gateway).await;
+    let (tokens, revoked_tokens) = (client.connect(&browser).await, client.connect(&browser).await);
+    client.post("/oauth/revoke", &[("token", access_token(&revoked_tokens))]).await.ok();
+    let (cookie_name, session) = browser.cookie.split_once('=').unwrap();
+    let invitation = stack.invite("chief", "").await.rsplit('/').next().unwrap().to_owned();
+    let bad_cookies = vec![
+        ("removed person's session", removed_persons_cookie),
+        ("ended session", signed_out.cookie),
+        ("key as a session", format!("{cookie_name}={admins_key}")),
+    ];
     let unsigned = |alg| issuer.unsigned(json!({"alg": alg, "kid": "first"}), json!({})) + ".";
     let bad = [
         ("unknown key", "tyk_unknown".to_owned()),
+        ("removed person's key", removed_persons_key),
+        ("session as a token", session.to_owned()),
+        ("invitation as a token", invitation),
+        ("code as a token", client.code(&browser, &[]).await),
+        ("refresh token", tokens["refresh_token"].as_str().unwrap().to_owned()),
+        ("revoked access token", access_token(&revoked_tokens).to_owned()),
         ("expired key", expired_key),
         ("revoked key", revoked),
         ("expired token", expired_token),
@@ -89,6 +136,9 @@ async fn set_up() -> Setting {
             token(&["--scopes", "read,write,approve"], "").await,
         ],
         outside_admins: [stack.key(&["admin"]).await, issuer.token(json!({}))],
+        persons_key: stack.add_person("colleague", json!({})).await,
+        mcp_token: access_token(&tokens).to_owned(),
+        bad_cookies,
         stack,
     }
 }
@@ -107,7 +157,8 @@ fn routes_of(stack: &Locked, service: &str) -> BTreeSet<String> {
 
 #[tokio::test]
 async fn no_route_takes_a_bad_credential() {
-    let Setting { stack, bad, all_but_admin, outside_admins } = set_up().await;
+    let Setting { stack, bad, all_but_admin, outside_admins, persons_key, mcp_token, bad_cookies } =
+        set_up().await;
     for service in SERVICES {
         let (client, routes) = (stack.client(service), routes_of(&stack, service));
         let admin = client.with_key(&stack.admin_token);
@@ -118,13 +169,23 @@ async fn no_route_takes_a_bad_credential() {
         }
         for route in routes.iter().filter(|route| !OPEN.contains(&route.as_str())) {
             let is_tool_service = service.starts_with("mcp-");
-            let is_for_admins =
-                is_tool_service || !FOR_CALLERS.iter().any(|it| route.starts_with(it));
-            let under_scoped = all_but_admin.iter().filter(|_| is_for_admins);
-            let outsiders = outside_admins.iter().filter(|_| is_tool_service);
-            let others = under_scoped.chain(outsiders).map(|key| ("not enough", Some(key.clone())));
-            for (fault, credential) in bad.iter().cloned().chain(others) {
-                let client = credential.map_or(client.clone(), |key| client.with_key(&key));
+            let is_among =
+                |starts: &[&str]| !is_tool_service && starts.iter().any(|it| route.starts_with(it));
+            let is_for_callers =
+                is_among(&FOR_CALLERS) || EXACTLY_FOR_CALLERS.contains(&route.as_str());
+            let others = (all_but_admin.iter().filter(|_| !is_for_callers))
+                .chain(outside_admins.iter().filter(|_| is_tool_service))
+                .chain((!is_for_callers && !is_among(&FOR_PEOPLE)).then_some(&persons_key))
+                .chain((service != "gateway" || !is_among(&["/mcp"])).then_some(&mcp_token))
+                .map(|key| ("not enough", Some(key.clone())));
+            let with_key = |(fault, key): (_, Option<String>)| {
+                (fault, key.map_or(client.clone(), |key| client.with_key(&key)))
+            };
+            let with_cookies =
+                bad_cookies.iter().map(|(fault, cookie)| (*fault, client.with_cookie(cookie)));
+            for (fault, client) in
+                bad.iter().cloned().chain(others).map(with_key).chain(with_cookies)
+            {
                 for method in METHODS {
                     let path = route.replace(['{', '}', '*'], "");
                     let reply = Reply::to(client.request(method.clone(), &path)).await;
@@ -154,7 +215,8 @@ async fn no_route_takes_a_bad_credential() {
 
 #[tokio::test]
 async fn no_grpc_method_takes_a_bad_credential() {
-    let Setting { stack, bad, all_but_admin, outside_admins } = set_up().await;
+    let Setting { stack, bad, all_but_admin, outside_admins, persons_key, mcp_token, .. } =
+        set_up().await;
     let mut methods: Vec<_> = ["v1", "v1alpha"]
         .map(|version| format!("grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"))
         .into();
@@ -167,8 +229,11 @@ async fn no_grpc_method_takes_a_bad_credential() {
     assert!(methods.contains(&"toolyard.v1.ToolService/CallTool".to_owned()));
     let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).http2_prior_knowledge();
     let http = http.build().unwrap();
-    let others =
-        all_but_admin.into_iter().chain(outside_admins).map(|key| ("not enough", Some(key)));
+    let others = all_but_admin
+        .into_iter()
+        .chain(outside_admins)
+        .chain([persons_key, mcp_token])
+        .map(|key| ("not enough", Some(key)));
     let bad: Vec<_> = bad.into_iter().chain(others).collect();
     for service in SERVICES {
         let is_refused = async |method: &str, credential: Option<&String>| {

@@ -9,6 +9,7 @@ mod documents;
 mod exact_results;
 mod mcp_server;
 mod mock_provider;
+mod openai_route;
 mod provider_limits;
 mod provider_rules;
 mod providers;
@@ -17,6 +18,7 @@ mod secrets;
 mod telemetry;
 mod terminal;
 mod tool_budget;
+mod usage;
 
 use std::collections::VecDeque;
 

@@ -9,6 +9,7 @@ pub(crate) struct Client {
     pub(crate) url: String,
     http: reqwest::Client,
     key: Option<String>,
+    cookie: Option<String>,
 }
 
 #[derive(Debug)]
@@ -23,7 +24,7 @@ pub(crate) struct Reply {
 impl Client {
     pub(crate) fn new(url: String) -> Self {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE);
-        Self { url, http: http.build().unwrap(), key: None }
+        Self { url, http: http.build().unwrap(), key: None, cookie: None }
     }
 
     /// The same client, with a bearer credential.
@@ -31,8 +32,16 @@ impl Client {
         Self { key: Some(key.to_owned()), ..self.clone() }
     }
 
+    /// The same client as the web page, with a session's cookie.
+    pub(crate) fn with_cookie(&self, cookie: &str) -> Self {
+        Self { cookie: Some(cookie.to_owned()), ..self.clone() }
+    }
+
     pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.http.request(method, format!("{}{path}", self.url));
+        let mut request = self.http.request(method, format!("{}{path}", self.url));
+        if let Some(cookie) = &self.cookie {
+            request = request.header("cookie", cookie).header("origin", &self.url);
+        }
         self.key.iter().fold(request, |request, key| request.bearer_auth(key))
     }
 
@@ -42,6 +51,10 @@ impl Client {
 
     pub(crate) async fn post(&self, path: &str, body: Value) -> Reply {
         Reply::to(self.request(Method::POST, path).json(&body)).await
+    }
+
+    pub(crate) async fn send(&self, method: Method, path: &str, body: Value) -> Reply {
+        Reply::to(self.request(method, path).json(&body)).await
     }
 
     /// Posts as part of [`Collector::TRACE`].

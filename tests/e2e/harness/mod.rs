@@ -7,6 +7,7 @@ mod http;
 mod issuer;
 mod locked;
 mod open_meteo;
+pub(crate) mod people;
 mod process;
 mod proxy;
 mod site;

@@ -1,6 +1,7 @@
 //! Opens the stores that the release wrote, reads them back, and goes on where it stopped.
 
 use axum::{Json, Router, http::HeaderMap, http::Uri};
+use reqwest::Method;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
@@ -64,6 +65,19 @@ async fn read_back(site: Site, record: Value) {
     gateway.call("shop__wipeOrders", json!({})).await.assert_problem(403, "policy");
     let found = gateway.call("query_knowledge_base", json!({"question": "high water"})).await.ok();
     assert_eq!(found["passages"][0]["document_id"], "tide-table");
+
+    // The release's key becomes a person's, and a new key of theirs goes on with what it began.
+    let scopes = json!(["admin"]);
+    gateway.post("/people", json!({"name": "heir", "scopes": scopes})).await.ok();
+    let old =
+        format!("/keys/{}", gateway.get("/keys").await.ok()["keys"][0]["id"].as_str().unwrap());
+    gateway.send(Method::PATCH, &old, json!({"person": "heir"})).await.ok();
+    let new = gateway
+        .post("/keys", json!({"name": "new", "person": "heir", "scopes": scopes}))
+        .await
+        .ok();
+    let backend = backend.with_key(new["key"].as_str().unwrap());
+    backend.get(&format!("/api/conversations/{}", text("conversation"))).await.ok();
 
     let approve = json!({"approve": true});
     let held = gateway.post(&format!("/approvals/{}", text("held")), approve.clone()).await.ok();

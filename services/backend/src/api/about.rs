@@ -1,22 +1,16 @@
 //! `GET /api/about`: what the web page needs to know of this deployment.
 
-use axum::{
-    extract::State,
-    http::{HeaderMap, header, uri::Authority},
-};
+use axum::{extract::State, http::HeaderMap};
 use serde::Serialize;
-use toolyard_runtime::{Settings, http::Json};
+use toolyard_runtime::{Settings, http::Json, people::PublicAddress};
 use url::Url;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
-
-use crate::gateway::GATEWAY_PORT;
 
 /// Where people reach what runs beside the backend.
 #[derive(Clone)]
 pub(crate) struct Links {
     mcp_url: Option<Url>,
-    gateway_port: u16,
     trace_url: Option<String>,
 }
 
@@ -25,6 +19,7 @@ struct Deployment {
     model: String,
     builtin_planner: bool,
     links: Links,
+    address: PublicAddress,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -47,14 +42,18 @@ impl Links {
             |url: &str| if url.contains("{id}") { url.to_owned() } else { format!("{url}{{id}}") };
         Self {
             mcp_url: settings.url("TOOLYARD_PUBLIC_MCP_URL"),
-            gateway_port: settings.port(GATEWAY_PORT),
             trace_url: trace_url.map(template),
         }
     }
 }
 
-pub(crate) fn routes(model: &str, builtin_planner: bool, links: Links) -> OpenApiRouter {
-    let deployment = Deployment { model: model.to_owned(), builtin_planner, links };
+pub(crate) fn routes(
+    model: &str,
+    builtin_planner: bool,
+    links: Links,
+    address: PublicAddress,
+) -> OpenApiRouter {
+    let deployment = Deployment { model: model.to_owned(), builtin_planner, links, address };
     OpenApiRouter::new().routes(routes!(about)).with_state(deployment)
 }
 
@@ -63,13 +62,7 @@ pub(crate) fn routes(model: &str, builtin_planner: bool, links: Links) -> OpenAp
     (status = 200, description = "The model, and where the gateway and traces are", body = About),
 ))]
 async fn about(State(deployment): State<Deployment>, request: HeaderMap) -> Json<About> {
-    let Deployment { model, builtin_planner, links } = deployment;
-    let beside_the_backend = || {
-        let host = request.get(header::HOST).map(|host| Authority::try_from(host.as_bytes()));
-        let host = host.and_then(Result::ok);
-        let host = host.as_ref().map_or("localhost", Authority::host);
-        format!("http://{host}:{}/mcp", links.gateway_port)
-    };
-    let mcp_url = links.mcp_url.map_or_else(beside_the_backend, String::from);
+    let Deployment { model, builtin_planner, links, address } = deployment;
+    let mcp_url = links.mcp_url.map_or_else(|| address.gateway(&request) + "/mcp", String::from);
     Json(About { model, builtin_planner, mcp_url, trace_url: links.trace_url })
 }

@@ -2,7 +2,10 @@
 
 use axum::{
     extract::{Request, State},
-    http::{StatusCode, header::CONTENT_TYPE},
+    http::{
+        StatusCode,
+        header::{CACHE_CONTROL, CONTENT_TYPE},
+    },
     response::{IntoResponse, Response},
     routing::any,
 };
@@ -37,6 +40,11 @@ struct Me {
     /// With those that others include.
     #[schema(value_type = Vec<String>)]
     scopes: Vec<Scope>,
+    /// The id of the person, if the caller is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    person: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    groups: Option<Vec<String>>,
 }
 
 pub(crate) fn routes(gateway: Gateway, body_limit: usize) -> OpenApiRouter {
@@ -56,6 +64,10 @@ async fn get_me(identity: Identity) -> Json<Me> {
         auth: if identity.caller().is_some() { "required" } else { "none" },
         caller: identity.caller().map(|caller| caller.name.clone()),
         scopes: Scope::ALL.iter().copied().filter(|&scope| identity.has(scope)).collect(),
+        person: identity.caller().and_then(|caller| caller.person()).map(str::to_owned),
+        groups: (identity.caller())
+            .filter(|caller| caller.person().is_some() || !caller.groups.is_empty())
+            .map(|caller| caller.groups.clone()),
     })
 }
 
@@ -71,5 +83,6 @@ async fn relay(
     let reply = door.gateway.relay(&caller, method, path, body).await?;
     let status = u16::try_from(reply.status).map_err(ToolError::internal)?;
     let status = StatusCode::from_u16(status).map_err(ToolError::internal)?;
-    Ok((status, [(CONTENT_TYPE, reply.content_type)], reply.body).into_response())
+    let headers = [(CONTENT_TYPE, reply.content_type.as_str()), (CACHE_CONTROL, "no-store")];
+    Ok((status, headers, reply.body).into_response())
 }

@@ -134,7 +134,7 @@ async fn post_chat(
     context.agent = request.agent;
     let last_trace_id = request.last_trace_id;
     let resume = (request.resume == Some(true)).then_some(Resume { last_trace_id });
-    let question = Question { message: request.message, memory, access: Access::All, resume };
+    let question = Question { resume, ..Question::new(request.message, memory) };
     Ok(respond(&chat, Request::Question(question), context, request.stream).await)
 }
 
@@ -175,7 +175,7 @@ async fn get_chat(
 ) -> Result<impl IntoResponse, Problem> {
     let Query(ChatQuery { message }) = query?;
     let memory = Memory::Caller(Vec::new());
-    let question = Question { message, memory, access: Access::ReadOnly, resume: None };
+    let question = Question { access: Access::ReadOnly, ..Question::new(message, memory) };
     let response = respond(&chat, Request::Question(question), chat.context(&caller), None).await;
     Ok(([(CACHE_CONTROL, "no-store")], response))
 }

@@ -6,10 +6,13 @@ pub(crate) mod chat;
 pub(crate) mod conversations;
 pub(crate) mod documents;
 pub(crate) mod markdown;
+pub(crate) mod openai;
 pub(crate) mod page;
+pub(crate) mod sign_in;
 pub(crate) mod status;
 pub(crate) mod upload;
 mod upload_body;
+pub(crate) mod usage;
 
 use std::{collections::BTreeMap, convert::Infallible};
 
@@ -36,6 +39,12 @@ pub(crate) const FOR_CALLERS: &[&str] = &[
     "/api/me",
     "/api/about",
     "/api/markdown",
+    "/api/usage",
+    "/api/budgets",
+    "/v1/models",
+    "/v1/models/{*id}",
+    "/v1/chat/completions",
+    sign_in::SIGN_OUT,
     access::RELAY_ROUTE,
 ];
 

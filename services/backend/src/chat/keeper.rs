@@ -132,6 +132,7 @@ impl Chat {
             sources: Vec::new(),
             model: self.model.name().to_owned(),
             trace_id: telemetry::trace_id(),
+            usage: Some(turn.progress.usage),
             conversation_id: None,
             pending_approval: turn.progress.approval().cloned(),
             not_kept: false,

@@ -22,9 +22,18 @@ const TIME_TO_APPEAR: Duration = Duration::from_secs(1);
 
 pub(crate) struct Question {
     pub(crate) message: String,
+    /// What the caller adds to a language model's instructions.
+    pub(crate) instructions: String,
     pub(crate) memory: Memory,
     pub(crate) access: Access,
     pub(crate) resume: Option<Resume>,
+}
+
+impl Question {
+    /// A first try, with every tool.
+    pub(crate) fn new(message: String, memory: Memory) -> Self {
+        Self { message, instructions: String::new(), memory, access: Access::All, resume: None }
+    }
 }
 
 /// Who remembers the conversation.
@@ -49,6 +58,10 @@ impl Chat {
     ) -> Result<Admitted<'_>, ToolError> {
         if question.message.trim().is_empty() {
             return Err(ToolError::invalid("`message` is empty."));
+        }
+        // Another try may want no more than the reply that it has paid for.
+        if question.resume.is_none() {
+            self.account(context).require_room().await?;
         }
         let (history, placing) = match &question.memory {
             Memory::Conversation(id) => return self.admit_to(id, question, context).await,
@@ -181,7 +194,8 @@ fn new_turn(question: &Question, mut transcript: Vec<Entry>, context: &CallConte
     let (start, message) = (transcript.len(), question.message.clone());
     transcript.push(Entry::User(message.clone()));
     let (caller, agent) = (context.caller.clone(), context.agent.clone());
-    OpenTurn { caller, agent, message, transcript, start, ..OpenTurn::default() }
+    let instructions = question.instructions.clone();
+    OpenTurn { caller, agent, message, instructions, transcript, start, ..OpenTurn::default() }
 }
 
 /// What two requests with no conversation id share if one is another try at the other.

@@ -21,6 +21,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/1_conversations.sql"),
     include_str!("../../migrations/2_callers.sql"),
     include_str!("../../migrations/3_open_turns.sql"),
+    include_str!("../../migrations/4_usage.sql"),
 ];
 
 /// One caller's conversations.

@@ -3,6 +3,7 @@
 //! A prompt becomes a [`Dialogue`], a [`wire::Wire`] writes that in its provider's format and reads
 //! the reply into a [`Draft`], and the draft becomes the step.
 
+mod charge;
 mod dialogue;
 mod draft;
 mod failure;
@@ -18,7 +19,7 @@ mod transport;
 mod wire;
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    sync::atomic::{AtomicUsize, Ordering},
     time::Duration,
 };
 
@@ -31,6 +32,7 @@ use tracing::Instrument;
 
 pub(crate) use self::provider::{ApiKey, LlmConfig, Provider};
 use self::{
+    charge::Charge,
     dialogue::Dialogue,
     draft::{Draft, Ending},
     failure::Failure,
@@ -67,15 +69,18 @@ impl LanguageModel {
         &self,
         prompt: Prompt<'_>,
         dialogue: &Dialogue<'_>,
-        text: TextSink<'_>,
+        (text, written): (TextSink<'_>, &AtomicUsize),
     ) -> Result<Step, Failure> {
+        let charge = Charge::new(prompt, &dialogue.system, written);
         let observation = self.observer.begin(&self.config, prompt);
         let ask = Ask { dialogue, config: &self.config, stream: text.is_some() };
         let mut draft = Draft::new(text, &self.config);
         let ending = self.exchange(ask, &mut draft).instrument(observation.span()).await;
-        observation.count_tokens(draft.usage);
+        let usage = draft.usage;
+        observation.count_tokens(usage);
         let outcome = ending.and_then(|ending| draft.into_step(ending, &dialogue.tools));
         observation.end(&outcome);
+        charge.settle(usage, &outcome);
         outcome
     }
 
@@ -111,9 +116,9 @@ impl Model for LanguageModel {
 
     async fn next_step(&self, prompt: Prompt<'_>, text: TextSink<'_>) -> Result<Step, ToolError> {
         // Text that the caller has seen cannot be taken back, so it ends the retries.
-        let has_written = AtomicBool::new(false);
+        let written = AtomicUsize::new(0);
         let write = |piece: &str| {
-            has_written.store(true, Ordering::Relaxed);
+            written.fetch_add(piece.len(), Ordering::Relaxed);
             text.inspect(|text| text(piece));
         };
         let sink: TextSink<'_> = if text.is_some() { Some(&write) } else { None };
@@ -122,9 +127,9 @@ impl Model for LanguageModel {
             .with_min_delay(FIRST_RETRY_DELAY)
             .with_max_times(self.config.retries)
             .with_jitter();
-        (|| self.attempt(prompt, &dialogue, sink))
+        (|| self.attempt(prompt, &dialogue, (sink, &written)))
             .retry(backoff)
-            .when(|failure| failure.may_pass() && !has_written.load(Ordering::Relaxed))
+            .when(|failure| failure.may_pass() && written.load(Ordering::Relaxed) == 0)
             .adjust(|failure, delay| delay.map(|delay| delay.max(failure.asked_delay())))
             .notify(|failure, delay| {
                 tracing::warn!(?delay, "retrying: {}", failure.explain(&self.config));

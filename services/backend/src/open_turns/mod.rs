@@ -3,7 +3,7 @@
 mod lease;
 mod row;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use sqlx::{AnyPool, AssertSqlSafe};
@@ -25,7 +25,7 @@ const RETRY_TIME: Duration = Duration::from_secs(10 * 60);
 /// For this long, an approval's id tells what became of it.
 const MEMORY_TIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
-const SELECT: &str = "SELECT id, conversation_id, number, version, held_until, waits_until, turn \
+const SELECT: &str = "SELECT id, conversation_id, number, version, held_until, waits_until, turn, owner \
                       FROM open_turns";
 const IS_LAST: &str = "number = (SELECT turns FROM conversations \
                        WHERE conversations.id = open_turns.conversation_id)";
@@ -56,7 +56,7 @@ pub(crate) struct Found {
     pub(crate) turn: Option<OpenTurn>,
 }
 
-type Row = (String, Option<String>, i64, i64, i64, i64, Option<String>);
+type Row = (String, Option<String>, i64, i64, i64, i64, Option<String>, String);
 
 impl OpenTurns {
     /// The turn, and whether this approval expired. To anyone but its caller and the admins, a turn
@@ -182,10 +182,14 @@ impl OpenTurns {
 
 impl Found {
     fn read(row: Row) -> Result<Self, ToolError> {
-        let (id, conversation_id, number, version, held_until, waits_until, turn) = row;
+        let (id, conversation_id, number, version, held_until, waits_until, turn, owner) = row;
         let place = conversation_id.map(|conversation_id| TurnPlace { conversation_id, number });
         let turn = turn.as_deref().map(serde_json::from_str).transpose();
-        let turn = turn.map_err(ToolError::internal)?;
+        let mut turn: Option<OpenTurn> = turn.map_err(ToolError::internal)?;
+        // Its caller's key may have become a person's since.
+        if let Some(caller) = turn.as_mut().and_then(|turn| turn.caller.as_mut()) {
+            Arc::make_mut(caller).act_for(&owner);
+        }
         Ok(Self { id, version, held_until, waits_until, place, turn })
     }
 

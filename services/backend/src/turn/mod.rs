@@ -27,6 +27,7 @@ use crate::{
     gateway::Gateway,
     model::{Entry, Model, Prompt, Step, TextSink},
     reply::{Event, EventSink, Passage},
+    usage::{Account, Meter, Usage},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +55,8 @@ pub(crate) struct Turn<'a> {
     pub(crate) access: Access,
     pub(crate) limits: TurnLimits,
     pub(crate) events: EventSink<'a>,
+    /// `None` counts nothing.
+    pub(crate) account: Option<&'a Account<'a>>,
 }
 
 /// Keeps a turn around each of its writes, so that no crash can make it forget one.
@@ -91,7 +94,9 @@ impl Turn<'_> {
         for index in std::mem::take(&mut turn.progress.unshown) {
             self.announce(turn.progress.tool_calls()[index].events(index));
         }
-        let mut answer = match self.take_steps(turn, journal, &context).await {
+        let outcome = self.take_steps(turn, journal, &context).await;
+        self.spend(turn.progress.uncounted(), &mut turn.progress, false).await;
+        let mut answer = match outcome {
             Ok(Some(answer)) => answer,
             Ok(None) => return Ok(Outcome::Waits),
             Err(error) => return Err(turn.progress.explain(self.name_cause(error, &context))),
@@ -119,7 +124,10 @@ impl Turn<'_> {
         context: &CallContext,
     ) -> Result<Option<Step>, ToolError> {
         let listing = context.within(self.limits.call_time);
-        let offer = listing.bound(self.offer(&turn.transcript, &listing)).await?;
+        let mut offer = listing.bound(self.offer(&turn.transcript, &listing)).await?;
+        if !turn.instructions.is_empty() {
+            offer.instructions = format!("{}\n\n{}", offer.instructions, turn.instructions);
+        }
         let calls = Calls::new(self, offer, context);
         loop {
             calls.run(turn, journal).await?;
@@ -133,8 +141,15 @@ impl Turn<'_> {
             let number = progress.number + 1;
             let span = tracing::debug_span!("model step", model = self.model.name(), number);
             let Offer { tools, instructions, .. } = &calls.offer;
-            let asking = self.ask(Prompt { transcript, tools, instructions });
-            let step = context.bound(asking.instrument(span)).await?;
+            let has_budget = match self.account {
+                Some(account) => account.require_room().await?,
+                None => false,
+            };
+            let meter = Meter::default();
+            let asking = self.ask(Prompt { transcript, tools, instructions, meter: &meter });
+            let step = context.bound(asking.instrument(span)).await;
+            self.spend(meter.total(), progress, has_budget).await;
+            let step = step?;
             if step.calls.is_empty() {
                 return Ok(Some(step));
             }
@@ -151,6 +166,13 @@ impl Turn<'_> {
         );
         self.emit(|| Event::Text { text: notice.clone() });
         Ok(Some(Step::answer(notice)))
+    }
+
+    async fn spend(&self, usage: Usage, progress: &mut Progress, at_once: bool) {
+        progress.usage += usage;
+        if let Some(account) = self.account {
+            account.spend(usage, at_once).await;
+        }
     }
 
     async fn ask(&self, prompt: Prompt<'_>) -> Result<Step, ToolError> {

@@ -9,6 +9,7 @@ use toolyard_tools::{Caller, Effect, ToolError};
 use crate::{
     model::{Entry, Step, ToolResult},
     reply::{Approval, CallRecord},
+    usage::Usage,
 };
 
 const EXPIRED: &str = "Its approval expired, so it did not run.";
@@ -19,6 +20,9 @@ pub(crate) struct OpenTurn {
     pub(crate) caller: Option<Arc<Caller>>,
     pub(crate) agent: Option<String>,
     pub(crate) message: String,
+    /// The caller's own, for a language model.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) instructions: String,
     /// The history, and from `start` the turn's finished steps.
     pub(crate) transcript: Vec<Entry>,
     pub(crate) start: usize,
@@ -38,6 +42,9 @@ pub(crate) struct Progress {
     pub(super) first_call: usize,
     pub(super) ledger: Ledger,
     resumed: Option<Resumption>,
+    /// What has been counted so far, over all tries.
+    #[serde(default)]
+    pub(crate) usage: Usage,
     /// The records that a stream has yet to show, as their calls ran before it began.
     #[serde(skip)]
     pub(super) unshown: Range<usize>,
@@ -76,6 +83,13 @@ impl Progress {
 
     pub(crate) fn has_written(&self) -> bool {
         !self.ledger.writes.is_empty()
+    }
+
+    /// The turn itself, and its calls that have ended, less those that are counted already.
+    pub(super) fn uncounted(&self) -> Usage {
+        let made = self.ledger.records.iter().filter(|call| !call.pending && !call.reused).count();
+        let calls = (made as u64).saturating_sub(self.usage.calls);
+        Usage { calls, turns: u64::from(self.usage.turns == 0), ..Usage::default() }
     }
 
     /// Gives the call that waits its outcome.

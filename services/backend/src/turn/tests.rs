@@ -117,6 +117,7 @@ impl Tries {
     async fn run(&mut self, steps: Vec<Step>, stop_at: u64) -> Result<Answered, ToolError> {
         let (model, access) = (Script(Mutex::new(steps.into())), self.access);
         let turn = Turn {
+            account: None,
             model: &model,
             tools: &tools(),
             gateway: None,

@@ -1,4 +1,4 @@
-// Requests to the backend, with the user's key.
+// Requests to the backend, with the user's key if they gave one. A session travels in its cookie.
 
 import { parseJson } from "./json.js";
 import { recall } from "./storage.js";
@@ -16,6 +16,11 @@ export class ApiError extends Error {
     super(message);
     this.status = status;
   }
+}
+
+/** @param {unknown} error */
+export function isRefusal(error) {
+  return error instanceof ApiError && error.status === 401;
 }
 
 /**

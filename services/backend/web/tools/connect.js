@@ -15,11 +15,12 @@ const BEARER = "Bearer YOUR_KEY";
  * @returns {Page}
  */
 export function connectPage({ about, me }) {
-  const needsKey = me.auth === "required";
+  // A person's client signs in through the browser.
+  const needsKey = me.auth === "required" && !me.person;
   const endpoint = h(
     "select",
     { onchange: show },
-    h("option", { value: "" }, "Five tools that find and run all the others"),
+    h("option", { value: "" }, "Document search, and five tools that find and run all the others"),
     h("option", { value: "/all" }, "Every tool, in one flat list"),
   );
   const configs = h("div", { class: "stack loose" });
@@ -28,7 +29,7 @@ export function connectPage({ about, me }) {
     const url = about.mcp_url.replace(/\/$/, "") + endpoint.value;
     fill(
       configs,
-      clients(url, needsKey).map(({ name, place, config }) =>
+      clients(url, me.auth === "required", needsKey).map(({ name, place, config }) =>
         h(
           "section",
           { class: "stack tight", "aria-label": name },
@@ -51,6 +52,7 @@ export function connectPage({ about, me }) {
         { class: "muted" },
         "Any MCP client reaches your documents and tools at one address.",
         needsKey && [" Put a key in place of ", h("code", {}, "YOUR_KEY"), "."],
+        me.person && " The client opens your browser, where you allow it to act for you.",
       ),
       labelled(
         "What the client sees",
@@ -65,13 +67,14 @@ export function connectPage({ about, me }) {
 
 /**
  * @param {string} url
+ * @param {boolean} isLocked
  * @param {boolean} needsKey
  */
-function clients(url, needsKey) {
+function clients(url, isLocked, needsKey) {
   const headers = needsKey ? { Authorization: BEARER } : undefined;
   const flag = needsKey ? ` --header 'Authorization: ${BEARER}'` : "";
   const quoted = `'${url.replaceAll("'", "%27")}'`;
-  const adk = `McpToolset(connection_params=StreamableHTTPConnectionParams(\n    url=${showJson(url)},${headers ? ` headers=${showJson(headers, 0)},` : ""}\n))`;
+  const adk = `McpToolset(connection_params=StreamableHTTPConnectionParams(\n    url=${showJson(url)},${isLocked ? ` headers=${showJson({ Authorization: BEARER }, 0)},` : ""}\n))`;
   return [
     { name: "Any client", place: "Streamable HTTP", config: codeBlock(url) },
     {

@@ -49,7 +49,7 @@ export function toolsPage() {
 
 /**
  * @param {string} query
- * @param {string} source Only an admin is offered this filter, as it needs an admin route.
+ * @param {string} source
  */
 async function catalogue(query, source) {
   const [list, total] = [h("ul", { class: "rows" }), h("h4")];

@@ -22,10 +22,10 @@ export function emptyState(picture, title, ...advice) {
 export function needsAdmin(task) {
   return emptyState(
     "lock",
-    "This needs an admin key",
-    `To ${task}, sign in with a key that has the admin scope. `,
+    "This needs an admin",
+    `To ${task}, sign in as someone with the admin scope. `,
     h("code", {}, "toolyard token"),
-    " on the server prints one.",
+    " on the server prints a key that has it.",
   );
 }
 

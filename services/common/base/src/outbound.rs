@@ -118,6 +118,21 @@ impl Outbound {
     }
 }
 
+/// A reply's whole body, or `None` if it is longer than `limit`.
+pub async fn read_within(
+    response: &mut Response,
+    limit: usize,
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
 /// Says why a request to `url` got no answer. Only the origin is named, as the rest may be secret.
 pub fn explain(url: &Url, error: &(dyn Error + 'static)) -> ToolError {
     let causes = || std::iter::successors(Some(error), |&error| error.source());

@@ -6,7 +6,13 @@ use std::{
 
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Settings, access::AccessConfig, grpc, http::Guard, telemetry::ContentRecorder};
+use crate::{
+    Settings,
+    access::{AccessConfig, PublicAddress},
+    grpc,
+    http::Guard,
+    telemetry::ContentRecorder,
+};
 
 const SHORTEST_SECRET: usize = 16;
 
@@ -36,6 +42,7 @@ pub(crate) struct Config {
     pub(crate) grpc_address: SocketAddr,
     pub(crate) data_dir: PathBuf,
     pub(crate) secret: Option<SecretString>,
+    pub(crate) address: PublicAddress,
     pub(crate) guard: Guard,
     pub(crate) access: AccessConfig,
     pub(crate) limits: Limits,
@@ -59,12 +66,14 @@ impl Config {
             settings
                 .reject("TOOLYARD_SECRET", format!("needs {SHORTEST_SECRET} characters or more"));
         }
+        let address = PublicAddress::read(settings, host, usual_port);
         Self {
             http_address: SocketAddr::new(host, port),
             grpc_address: SocketAddr::new(host, grpc_port),
             data_dir: settings.data_dir(),
             secret,
-            guard: Guard::read(settings, host),
+            guard: Guard::read(settings, host, address.clone()),
+            address,
             access: AccessConfig::read(settings, host),
             limits: Limits::read(settings),
             content: ContentRecorder::read(settings),

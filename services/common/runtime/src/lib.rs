@@ -32,3 +32,11 @@ pub use status::StackStatus;
 pub use toolyard_base::{
     Check, HealthCheck, ServiceStatus, Settings, SettingsError, TOOL_REQUEST_HEADER, VERSION,
 };
+
+/// What the backend and the gateway share in order to know people.
+#[doc(hidden)]
+pub mod people {
+    pub use crate::access::{
+        Doorkeeper, Oidc, OidcConfig, PrivateCookie, PublicAddress, SESSION_PREFIX, scope_named,
+    };
+}

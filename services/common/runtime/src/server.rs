@@ -58,6 +58,7 @@ impl Server {
             budget: Budget::new(&config.limits, metrics.refusals.clone()),
             metrics,
             tokens: None,
+            address: config.address.clone(),
             content: config.content,
             draining: CancellationToken::new(),
             stopping: CancellationToken::new(),
@@ -103,7 +104,7 @@ impl Started {
         app.checks.push(Arc::new(Draining(host.draining.clone())));
         let (last_work, closing) = (app.last_work.take(), app.closing.take());
         let relays = app.relays_routes;
-        let gate = Gate::new(&host, config.access, app.rules.clone(), app.keys.clone())?;
+        let gate = Arc::new(Gate::new(&host, config.access, &app)?);
         let routes = grpc::routes(&host, &mut app)?;
         let router = http::router(&host, app, config.guard, gate, &secret);
         let routes = grpc::guard(&host, routes, relays.then(|| router.clone()));

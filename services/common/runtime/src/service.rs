@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use axum::routing::MethodRouter;
+use axum::{Router, routing::MethodRouter};
 use futures::{FutureExt, future::BoxFuture};
 use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
@@ -15,7 +15,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::{
     Audience, HealthCheck, KeyCheck, Limits, ModelMetrics, Settings,
-    access::{Rules, Tokens},
+    access::{Doorkeeper, PublicAddress, Rules, Tokens},
     budget::Budget,
     calls::Observed,
     mcp,
@@ -50,6 +50,7 @@ pub struct Host {
     pub(crate) metrics: Arc<Metrics>,
     /// Set with `TOOLYARD_AUTH=required`.
     pub(crate) tokens: Option<Arc<Tokens>>,
+    pub(crate) address: PublicAddress,
     pub(crate) content: ContentRecorder,
     /// Cancelled when the replica turns unready, the drain delay before `stopping`.
     pub(crate) draining: CancellationToken,
@@ -63,6 +64,16 @@ impl Host {
 
     pub fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    #[doc(hidden)]
+    pub fn address(&self) -> &PublicAddress {
+        &self.address
+    }
+
+    #[doc(hidden)]
+    pub fn requires_credentials(&self) -> bool {
+        self.tokens.is_some()
     }
 
     /// Cancelled when shutdown begins. Background work and endless streams must end with it.
@@ -102,6 +113,8 @@ pub struct App {
     pub(crate) checks: Vec<Arc<dyn HealthCheck>>,
     pub(crate) rules: Rules,
     pub(crate) keys: Option<Arc<dyn KeyCheck>>,
+    pub(crate) doorkeeper: Option<Arc<dyn Doorkeeper>>,
+    pub(crate) outer_layer: fn(Router) -> Router,
     pub(crate) relays_routes: bool,
     pub(crate) last_work: Option<LastWork>,
     pub(crate) closing: Option<LastWork>,
@@ -124,6 +137,8 @@ impl App {
             checks: Vec::new(),
             rules: Rules::default(),
             keys: None,
+            doorkeeper: None,
+            outer_layer: std::convert::identity,
             relays_routes: false,
             last_work: None,
             closing: None,
@@ -158,6 +173,20 @@ impl App {
     /// Takes API keys and an OIDC issuer's tokens. Without this a service takes only admins' tokens.
     pub fn with_keys(mut self, keys: Arc<dyn KeyCheck>) -> Self {
         self.keys = Some(keys);
+        self
+    }
+
+    /// Takes people's sessions, and reports whom it refuses. It needs keys too.
+    #[doc(hidden)]
+    pub fn with_people(mut self, doorkeeper: Arc<dyn Doorkeeper>) -> Self {
+        self.doorkeeper = Some(doorkeeper);
+        self
+    }
+
+    /// Wraps the whole router, so that `layer` sees the runtime's refusals too.
+    #[doc(hidden)]
+    pub fn with_outer_layer(mut self, layer: fn(Router) -> Router) -> Self {
+        self.outer_layer = layer;
         self
     }
 

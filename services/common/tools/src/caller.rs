@@ -8,7 +8,8 @@ use crate::{ErrorKind, ToolError};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Caller {
-    /// Owns conversations, sessions and approvals: `key:…`, `oidc:…` or `token:…`.
+    /// Owns conversations, sessions and approvals: `person:…`, or for a credential that is no
+    /// person's, `key:…`, `oidc:…` or `token:…`.
     pub id: String,
     /// For people to read. It need not be unique.
     pub name: String,
@@ -21,6 +22,17 @@ pub struct Caller {
     pub tools: Vec<String>,
     /// When the credential ends, in seconds since 1970.
     pub expires_at: Option<i64>,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
+    /// What a person came with: `key:…`, `grant:…` or `oidc:…`.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<String>,
+    /// If set, the credential is only for the routes under this one, as in `gateway/mcp`.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audience: Option<String>,
 }
 
 /// A right. `Admin` includes the others, and each of the others includes `Read`.
@@ -40,9 +52,7 @@ impl Caller {
     }
 
     pub fn has(&self, wanted: Scope) -> bool {
-        self.scopes
-            .iter()
-            .any(|&held| wanted == Scope::Read || [wanted, Scope::Admin].contains(&held))
+        wanted.is_given_by(&self.scopes)
     }
 
     pub fn require(&self, wanted: Scope) -> Result<(), ToolError> {
@@ -56,10 +66,49 @@ impl Caller {
     pub fn is_limited(&self) -> bool {
         !self.agents.is_empty() || !self.tools.is_empty()
     }
+
+    /// The id of the person who calls, if one does.
+    #[doc(hidden)]
+    pub fn person(&self) -> Option<&str> {
+        person_of(&self.id)
+    }
+
+    #[doc(hidden)]
+    pub fn credential(&self) -> &str {
+        self.credential.as_deref().unwrap_or(&self.id)
+    }
+
+    /// Makes `owner` the owner of what this credential does.
+    #[doc(hidden)]
+    pub fn act_for(&mut self, owner: &str) {
+        if self.id != owner {
+            let own = std::mem::replace(&mut self.id, owner.to_owned());
+            self.credential.get_or_insert(own);
+        }
+    }
+
+    /// Drops every right that `ceiling` does not give.
+    #[doc(hidden)]
+    pub fn keep_within(&mut self, ceiling: &[Scope]) {
+        let shared = |&scope: &Scope| self.has(scope) && scope.is_given_by(ceiling);
+        self.scopes = Scope::ALL.iter().copied().filter(shared).collect();
+    }
+}
+
+/// The id of the person whom an owner's name stands for. Someone who gets the id of a person who was
+/// removed has a suffix after `#`, and so inherits nothing.
+#[doc(hidden)]
+pub fn person_of(owner: &str) -> Option<&str> {
+    owner.strip_prefix("person:")?.split('#').next()
 }
 
 impl Scope {
     pub const ALL: &[Self] = &[Self::Read, Self::Write, Self::Approve, Self::Admin];
+
+    #[doc(hidden)]
+    pub fn is_given_by(self, held: &[Self]) -> bool {
+        held.iter().any(|held| self == Self::Read || [self, Self::Admin].contains(held))
+    }
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -100,5 +149,18 @@ mod tests {
         assert_eq!(held(&[Write]), [Read, Write]);
         assert_eq!(held(&[Approve]), [Read, Approve]);
         assert_eq!(held(&[Admin]), Scope::ALL);
+    }
+
+    #[test]
+    fn a_ceiling_leaves_the_rights_that_both_give() {
+        let left = |scopes: &[Scope], ceiling: &[Scope]| {
+            let mut caller = Caller::new("id", "name", scopes.to_vec());
+            caller.keep_within(ceiling);
+            caller.scopes
+        };
+        assert_eq!(left(&[Admin], &[Write]), [Read, Write]);
+        assert_eq!(left(&[Write], &[Approve]), [Read]);
+        assert_eq!(left(&[Approve], &[Admin]), [Read, Approve]);
+        assert_eq!(left(&[], &[Admin]), []);
     }
 }

@@ -64,6 +64,8 @@ pub enum ErrorKind {
     Timeout,
     Cancelled,
     Internal,
+    /// The caller has spent a budget.
+    OverBudget,
 }
 
 impl Effect {

@@ -24,7 +24,7 @@ mod validation;
 
 #[doc(hidden)]
 pub use argument_names::ArgumentNames;
-pub use caller::{Caller, Scope};
+pub use caller::{Caller, Scope, person_of};
 pub use context::{CallContext, Origin, Progress, ProgressSink};
 pub use error::{Effect, ErrorKind, PendingApproval, ToolError};
 pub use execute::execute_arguments;

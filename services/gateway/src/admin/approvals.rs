@@ -11,14 +11,13 @@ use toolyard_runtime::{
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{InQuery, NameInPath, PageQuery, USUAL_PAGE};
+use super::{InQuery, NameInPath, PageQuery};
 use crate::{
     approvals::{Approval, ApprovalPage, Status},
     decider::Decider,
 };
 
 pub(crate) const ROUTES: &[&str] = &["/approvals", "/approvals/{id}"];
-const LARGEST_PAGE: usize = 256;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -52,9 +51,9 @@ async fn list_approvals(
     filter: InQuery<Filter>,
     page: InQuery<PageQuery>,
 ) -> Result<Json<ApprovalPage>, Problem> {
-    let (PageQuery { limit, cursor }, approvals) = (page?.0, &decider.checkpoint.approvals);
-    let limit = limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE) as u16;
-    Ok(Json(approvals.list(&identity, filter?.status, cursor.as_deref(), limit).await?))
+    let (page, approvals) = (page?.0, &decider.checkpoint.approvals);
+    let cursor = page.cursor.as_deref();
+    Ok(Json(approvals.list(&identity, filter?.status, cursor, page.stored_limit()).await?))
 }
 
 /// Read a held call, and its outcome if it has run

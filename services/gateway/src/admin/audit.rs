@@ -3,6 +3,7 @@
 use axum::{
     body::Body,
     extract::{Request, State},
+    http::StatusCode,
     middleware::Next,
     response::Response,
 };
@@ -13,11 +14,25 @@ use toolyard_runtime::{
 use toolyard_tools::{JsonObject, ToolError};
 
 use super::{Admin, InQuery};
-use crate::audit::{Audit, AuditFilter, AuditPage};
+use crate::{
+    audit::{Audit, AuditFilter, AuditPage},
+    secrets::denied,
+};
 
 /// The fields of a reply that say what was changed. A request's may hold secrets.
-const RECORDED: [&str; 9] =
-    ["id", "name", "tools", "action", "skills", "scopes", "agents", "origins", "trust_annotations"];
+const RECORDED: [&str; 11] = [
+    "id",
+    "name",
+    "person",
+    "groups",
+    "tools",
+    "action",
+    "skills",
+    "scopes",
+    "agents",
+    "origins",
+    "trust_annotations",
+];
 
 /// Search the audit trail
 #[utoipa::path(get, path = "/audit", tag = "audit", params(AuditFilter), responses(
@@ -49,6 +64,7 @@ pub(super) async fn record_change(
     reply.retain(|field, _| RECORDED.contains(&field.as_str()));
     let outcome = match head.status {
         status if status.is_success() => Ok(()),
+        status @ StatusCode::FORBIDDEN => Err(denied(status.to_string())),
         status => Err(ToolError::invalid(status.to_string())),
     };
     let _ = entry.with_arguments(&reply).end(outcome);

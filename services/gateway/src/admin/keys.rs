@@ -1,21 +1,24 @@
-//! `/keys`.
+//! `/keys`. A person manages their own, and an admin everyone's.
 
 use axum::{
     extract::State,
     http::{StatusCode, header::CACHE_CONTROL},
     response::IntoResponse,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolyard_runtime::http::{Json, Problem};
-use toolyard_tools::JsonObject;
+use toolyard_runtime::{
+    Identity,
+    http::{Json, Problem},
+};
+use toolyard_tools::{JsonObject, Scope, ToolError};
 use utoipa::ToSchema;
 
-use super::{Admin, InQuery, NameInPath, PageQuery};
+use super::{Admin, InQuery, NameInPath, PageQuery, Whose, require_as_strong};
 use crate::{
     catalogue::no_such,
     definitions,
-    keys::{KeyDefinition, KeyView},
+    keys::{Key, KeyDefinition, KeyView, no_such_key},
     paging::Page,
 };
 
@@ -28,17 +31,31 @@ pub(super) struct KeyPage {
     next_cursor: Option<String>,
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Attachment {
+    /// A person's id.
+    person: String,
+}
+
 /// List the API keys
-#[utoipa::path(get, path = "/keys", tag = "keys", params(PageQuery), responses(
+#[utoipa::path(get, path = "/keys", tag = "keys", params(PageQuery, Whose), responses(
     (status = 200, description = "A page", body = KeyPage),
     (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
 ))]
 pub(super) async fn list_keys(
     State(admin): State<Admin>,
+    by: Identity,
+    whose: InQuery<Whose>,
     query: InQuery<PageQuery>,
 ) -> Result<Json<KeyPage>, Problem> {
-    let keys = admin.checkpoint.keys.list().await?;
-    let Page { items, total, next_cursor } = query?.paging().take(&keys, |key| json!(key))?;
+    let owner = match &whose?.person {
+        Some(id) => Some(admin.person_for(&by, id).await?.owner),
+        None => (!by.has(Scope::Admin)).then(|| by.owner().to_owned()),
+    };
+    let keys = admin.checkpoint.callers.keys.list(owner.as_deref()).await?;
+    let Page { items, total, next_cursor } =
+        query?.paging().take(&keys, |key| json!(key.view()))?;
     Ok(Json(KeyPage { keys: items, total, next_cursor }))
 }
 
@@ -49,15 +66,31 @@ pub(super) async fn list_keys(
 ))]
 pub(super) async fn create_key(
     State(admin): State<Admin>,
-    Json(fields): Json<JsonObject>,
+    by: Identity,
+    Json(mut fields): Json<JsonObject>,
 ) -> Result<impl IntoResponse, Problem> {
+    fields.entry("person").or_insert_with(|| json!(by.caller().and_then(|it| it.person())));
     let invalid = |problem| Problem::bad_request(format!("Invalid key: {problem}."));
     let definition: KeyDefinition = definitions::read(fields).map_err(invalid)?;
+    let scopes = definition.scopes.as_deref().unwrap_or_default();
+    require_as_strong(&by, scopes)?;
+    let owner = match &definition.person {
+        Some(id) => {
+            let person = admin.person_for(&by, id).await?;
+            if let Some(scope) = scopes.iter().find(|it| !it.is_given_by(&person.scopes())) {
+                return Err(invalid(format!(
+                    "{id} lacks the scope `{scope}`, so their key cannot have it"
+                )));
+            }
+            person.owner
+        }
+        None => by.require(Scope::Admin).map(|()| String::new())?,
+    };
     let agents = admin.registry.current().await?.contents.agents.clone();
     if let Some(id) = definition.agents.iter().find(|id| !agents.contains_key(*id)) {
         return Err(Problem::bad_request(format!("`agents`: {}", no_such("agent", id))));
     }
-    let key = admin.checkpoint.keys.create(definition).await?;
+    let key = admin.checkpoint.callers.keys.create(definition, &owner).await?;
     Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(key)))
 }
 
@@ -68,9 +101,45 @@ pub(super) async fn create_key(
 ))]
 pub(super) async fn read_key(
     State(admin): State<Admin>,
+    by: Identity,
     id: NameInPath,
 ) -> Result<Json<KeyView>, Problem> {
-    Ok(Json(admin.checkpoint.keys.read(&id?).await?))
+    Ok(Json(find(&admin, &by, &id?).await?.view()))
+}
+
+/// Attach an API key to a person
+///
+/// Its conversations and approvals become theirs, even if it has ended. Only an admin may do this.
+#[utoipa::path(patch, path = "/keys/{id}", tag = "keys", params(("id" = String, Path)), request_body = Attachment, responses(
+    (status = 200, description = "All but the key itself", body = KeyView),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn attach_key(
+    State(admin): State<Admin>,
+    by: Identity,
+    id: NameInPath,
+    Json(Attachment { person }): Json<Attachment>,
+) -> Result<Json<KeyView>, Problem> {
+    by.require(Scope::Admin)?;
+    let (key, person) = (find(&admin, &by, &id?).await?, admin.person_for(&by, &person).await?);
+    Ok(Json(admin.checkpoint.callers.keys.attach(key, &person.owner).await?))
+}
+
+/// Replace an API key's secret
+///
+/// The old one stops working within 2 seconds. The key keeps its id, rights and conversations.
+#[utoipa::path(post, path = "/keys/{id}/rotate", tag = "keys", params(("id" = String, Path)), responses(
+    (status = 200, description = "The key, which is shown only now", body = KeyView),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn rotate_key(
+    State(admin): State<Admin>,
+    by: Identity,
+    id: NameInPath,
+) -> Result<impl IntoResponse, Problem> {
+    let key = find(&admin, &by, &id?).await?;
+    require_as_strong(&by, &key.caller.scopes)?;
+    Ok(([(CACHE_CONTROL, "no-store")], Json(admin.checkpoint.callers.keys.rotate(key).await?)))
 }
 
 /// Revoke an API key
@@ -80,8 +149,21 @@ pub(super) async fn read_key(
 ))]
 pub(super) async fn revoke_key(
     State(admin): State<Admin>,
+    by: Identity,
     id: NameInPath,
 ) -> Result<StatusCode, Problem> {
-    admin.checkpoint.keys.revoke(&id?).await?;
+    let (mut key, callers) = (find(&admin, &by, &id?).await?, &admin.checkpoint.callers);
+    if !by.has(Scope::Admin) && by.caller().is_some_and(|it| it.credential() != key.caller.id) {
+        // The key may have been given more than its person has today.
+        key.caller.keep_within(&callers.people.owning(&key.owner).await?.scopes());
+        require_as_strong(&by, &key.caller.scopes)?;
+    }
+    callers.keys.revoke(&key).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// To anyone but its person and the admins, a key does not exist.
+async fn find(admin: &Admin, by: &Identity, id: &str) -> Result<Key, ToolError> {
+    let key = admin.checkpoint.callers.keys.read(id).await?;
+    key.filter(|key| by.has(Scope::Admin) || key.owner == by.owner()).ok_or_else(|| no_such_key(id))
 }

@@ -2,8 +2,10 @@
 
 pub(crate) mod approvals;
 mod audit;
+mod clients;
 mod collections;
 mod keys;
+mod people;
 mod policies;
 mod skills;
 mod sources;
@@ -16,6 +18,8 @@ use axum::extract::{
     rejection::{PathRejection, QueryRejection},
 };
 use serde::Deserialize;
+use toolyard_runtime::{Identity, people::PublicAddress};
+use toolyard_tools::{Scope, ToolError};
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -25,8 +29,22 @@ use self::{
     skills::{AgentView, SkillView},
     sources::{ApiView, ServerView},
 };
-use crate::{catalogue::Search, checkpoint::Checkpoint, paging::Paging, registry::Registry};
+use crate::{
+    catalogue::Search, checkpoint::Checkpoint, paging::Paging, people::Person, registry::Registry,
+    secrets::denied,
+};
 
+/// The routes that any caller may read, and those where people manage what is their own.
+pub(crate) const FOR_CALLERS: &[&str] = &["/tools", "/tools/{name}"];
+pub(crate) const FOR_PEOPLE: &[&str] = &[
+    "/keys",
+    "/keys/{id}",
+    "/keys/{id}/rotate",
+    "/clients",
+    "/clients/{id}",
+    "/people/{id}/invitations",
+];
+const LARGEST_STORED_PAGE: usize = 256;
 const USUAL_PAGE: usize = 100;
 const LARGEST_PAGE_BYTES: usize = 4 << 20;
 
@@ -35,6 +53,7 @@ pub(crate) struct Admin {
     pub(crate) registry: Arc<Registry>,
     pub(crate) search: Arc<Search>,
     pub(crate) checkpoint: Arc<Checkpoint>,
+    pub(crate) address: PublicAddress,
     /// The most bytes in a request that may hold an OpenAPI document.
     pub(crate) document_limit: usize,
 }
@@ -46,6 +65,13 @@ struct PageQuery {
     limit: Option<usize>,
     /// The `next_cursor` of the page before.
     cursor: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Whose {
+    /// A person's id. Only an admin may name another's.
+    person: Option<String>,
 }
 
 type NameInPath = Result<Path<String>, PathRejection>;
@@ -63,7 +89,18 @@ pub(crate) fn routes(admin: Admin) -> OpenApiRouter {
         .routes(routes!(tools::restore_tool))
         .merge(routes_of::<PolicyView>())
         .routes(routes!(keys::list_keys, keys::create_key))
-        .routes(routes!(keys::read_key, keys::revoke_key))
+        .routes(routes!(keys::read_key, keys::attach_key, keys::revoke_key))
+        .routes(routes!(keys::rotate_key))
+        .routes(routes!(people::list_people, people::add_person))
+        .routes(routes!(
+            people::read_person,
+            people::replace_person,
+            people::change_person,
+            people::remove_person
+        ))
+        .routes(routes!(people::invite_person))
+        .routes(routes!(clients::list_clients))
+        .routes(routes!(clients::revoke_client))
         .routes(routes!(audit::search_audit))
         .route_layer(axum::middleware::from_fn_with_state(
             admin.checkpoint.audit.clone(),
@@ -72,7 +109,30 @@ pub(crate) fn routes(admin: Admin) -> OpenApiRouter {
         .with_state(admin)
 }
 
+impl Admin {
+    /// Anyone may name themselves, and only an admin another person.
+    async fn person_for(&self, by: &Identity, id: &str) -> Result<Person, ToolError> {
+        if by.caller().and_then(|caller| caller.person()) != Some(id) {
+            by.require(Scope::Admin)?;
+        }
+        self.checkpoint.callers.people.read(id).await
+    }
+}
+
+/// A credential makes, renews or ends no other that has more rights than itself.
+fn require_as_strong(by: &Identity, scopes: &[Scope]) -> Result<(), ToolError> {
+    if by.caller().is_some_and(|caller| caller.is_limited()) {
+        return Err(denied("A key that is limited to agents or tools cannot manage credentials."));
+    }
+    scopes.iter().try_for_each(|&scope| by.require(scope))
+}
+
 impl PageQuery {
+    /// For a list that the store pages.
+    fn stored_limit(&self) -> u16 {
+        self.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_STORED_PAGE) as u16
+    }
+
     fn paging(&self) -> Paging<'_> {
         let most_items = self.limit.unwrap_or(USUAL_PAGE);
         Paging { cursor: self.cursor.as_deref(), most_items, most_bytes: LARGEST_PAGE_BYTES }

@@ -16,6 +16,8 @@ pub(super) struct PolicyView {
     id: String,
     tools: String,
     action: Action,
+    /// Unless empty, it holds only for the members of these groups.
+    groups: Vec<String>,
     /// How many tools it matches now.
     tool_count: usize,
 }
@@ -33,12 +35,13 @@ impl Entry for PolicyView {
     }
 
     async fn show(snapshot: &Snapshot, id: &str) -> Option<Self> {
-        let Policy { tools, action, .. } = &**snapshot.contents.policies.get(id)?;
+        let Policy { tools, action, groups, .. } = &**snapshot.contents.policies.get(id)?;
         let tool_count = snapshot.specs.iter().filter(|spec| tools.matches(&spec.name)).count();
         Some(Self {
             id: id.to_owned(),
             tools: tools.text().to_owned(),
             action: *action,
+            groups: groups.iter().map(|group| group.0.clone()).collect(),
             tool_count,
         })
     }

@@ -1,14 +1,19 @@
-//! `/tools`.
+//! `/tools`. Any caller may read their own.
+
+use std::time::Duration;
 
 use axum::{extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
-use toolyard_runtime::http::{Json, Problem};
-use toolyard_tools::{Annotations, JsonObject};
+use toolyard_runtime::{
+    Identity,
+    http::{Json, Problem},
+};
+use toolyard_tools::{Annotations, CallContext, JsonObject, Scope, ToolError};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Admin, InQuery, NameInPath, PageQuery};
 use crate::{
-    catalogue::{Kind, Ranking},
+    catalogue::{Kind, Ranking, Snapshot, View},
     discovery::summary,
     paging::Page,
     source::source_of,
@@ -62,11 +67,12 @@ pub(super) struct ToolView {
 ))]
 pub(super) async fn list_catalogue(
     State(admin): State<Admin>,
+    by: Identity,
     filter: InQuery<Filter>,
     page: InQuery<PageQuery>,
 ) -> Result<Json<CataloguePage>, Problem> {
     let (Filter { query, source }, snapshot) = (filter?.0, admin.registry.current().await?);
-    let mut positions = snapshot.whole().positions();
+    let mut positions = view(&snapshot, &by.context(Duration::ZERO))?.positions();
     if let Some(source) = &source {
         positions.retain(|&position| source_of(&snapshot.specs[position].name) == Some(source));
     }
@@ -93,10 +99,11 @@ pub(super) async fn list_catalogue(
 ))]
 pub(super) async fn read_tool(
     State(admin): State<Admin>,
+    by: Identity,
     name: NameInPath,
 ) -> Result<Json<ToolView>, Problem> {
     let snapshot = admin.registry.current().await?;
-    let position = snapshot.whole().find(&name?)?;
+    let position = view(&snapshot, &by.context(Duration::ZERO))?.find(&name?)?;
     let spec = &snapshot.specs[position];
     Ok(Json(ToolView {
         name: spec.name.clone(),
@@ -117,8 +124,10 @@ pub(super) async fn read_tool(
 ))]
 pub(super) async fn delete_tool(
     State(admin): State<Admin>,
+    by: Identity,
     name: NameInPath,
 ) -> Result<StatusCode, Problem> {
+    by.require(Scope::Admin)?;
     admin.registry.delete_tool(&name?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -134,4 +143,12 @@ pub(super) async fn restore_tool(
 ) -> Result<StatusCode, Problem> {
     admin.registry.remove(Kind::DeletedTool, &name?).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// An admin sees denied tools too.
+fn view<'a>(snapshot: &'a Snapshot, context: &'a CallContext) -> Result<View<'a>, ToolError> {
+    match Identity::from(context).has(Scope::Admin) {
+        true => Ok(snapshot.whole()),
+        false => snapshot.seen_by(context),
+    }
 }

@@ -1,16 +1,21 @@
 //! The audit trail: a record of each call and each admin change.
 
 mod redaction;
+mod refusals;
 mod search;
 mod writer;
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::AnyPool;
 use toolyard_runtime::{Host, Identity, telemetry};
-use toolyard_tools::{CallContext, Effect, ErrorKind, JsonObject, Origin, ToolError};
+use toolyard_tools::{CallContext, Caller, Effect, ErrorKind, JsonObject, Origin, ToolError};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -22,6 +27,7 @@ use crate::store;
 pub(crate) struct Audit {
     pool: AnyPool,
     writer: Writer,
+    refusals: Arc<Mutex<refusals::Sums>>,
 }
 
 /// Who did what, and how it ended.
@@ -34,7 +40,11 @@ pub(crate) struct Record {
     caller: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     caller_name: Option<String>,
-    /// `call`, `upload`, `approve`, `reject`, or an admin route such as `POST /apis`.
+    /// The key, the grant or the issuer's subject that a person came with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    credential: Option<String>,
+    /// `call`, `upload`, `approve`, `reject`, `sign in`, `sign out`, `consent`, `replay`, `refuse`
+    /// with a status, or an admin route such as `POST /apis`.
     action: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<String>,
@@ -55,6 +65,9 @@ pub(crate) struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     duration_ms: Option<f64>,
     trace_id: String,
+    /// For `refuse`: how many requests, in up to ten minutes from `time`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -85,13 +98,18 @@ impl Audit {
     pub(crate) fn start(host: &Host, pool: AnyPool, retention: Duration) -> Self {
         let pruning = search::keep_pruning(pool.clone(), retention);
         tokio::spawn(host.stopping().run_until_cancelled_owned(pruning));
-        Self { writer: Writer::start(pool.clone()), pool }
+        Self { writer: Writer::start(pool.clone()), pool, refusals: Arc::default() }
     }
 
     pub(crate) fn begin(&self, action: &str, by: &Identity) -> Entry {
+        self.begin_for(action, by.caller())
+    }
+
+    pub(crate) fn begin_for(&self, action: &str, caller: Option<&Caller>) -> Entry {
         let record = Record {
-            caller: by.caller().map(|caller| caller.id.clone()),
-            caller_name: by.caller().map(|caller| caller.name.clone()),
+            caller: caller.map(|caller| caller.id.clone()),
+            caller_name: caller.map(|caller| caller.name.clone()),
+            credential: caller.and_then(|caller| caller.credential.clone()),
             ..Record::new(action)
         };
         let (redaction, writer) = (Redaction::default(), self.writer.clone());

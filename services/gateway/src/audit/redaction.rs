@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toolyard_tools::JsonObject;
 
-use crate::keys::KEY_PREFIX;
+use crate::secrets::PREFIXES;
 
 const HIDDEN: &str = "[hidden]";
 const SECRET_WORDS: [&str; 10] = [
@@ -95,14 +95,14 @@ fn names_a_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("key")
 }
 
-/// One of our keys, a JWT, an `Authorization` value, or a URL with a password.
+/// One of our secrets, a JWT, an `Authorization` value, or a URL with a password.
 fn holds_a_credential(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(2 * LONGEST_TEXT)];
     let has_password = |rest: &str| {
         let authority = rest.split(['/', ' ']).next().unwrap_or_default();
         authority.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
     };
-    [KEY_PREFIX, "Bearer ", "eyJ"].iter().any(|mark| start.contains(mark))
+    PREFIXES.iter().chain(&["Bearer ", "eyJ"]).any(|mark| start.contains(mark))
         || start.split("://").skip(1).any(has_password)
 }
 

@@ -23,7 +23,7 @@ const PRUNED_AT_ONCE: i64 = 5000;
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AuditFilter {
-    /// A caller's id or name.
+    /// A caller's id or name, or the id of a person's credential.
     caller: Option<String>,
     /// A tool's name, or its start followed by `*`.
     tool: Option<String>,
@@ -59,11 +59,11 @@ struct Conditions {
 
 impl Audit {
     pub(crate) async fn search(&self, filter: AuditFilter) -> Result<AuditPage, ToolError> {
-        let all = filter.conditions()?;
+        self.flush().await?;
+        let all = filter.conditions(&self.test_of_caller(filter.caller.as_deref()).await?)?;
         let mut page = all.clone();
         page.add("id < ?", filter.cursor.as_deref().filter(|cursor| !cursor.is_empty()));
         let size = PageSize::new(filter.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE));
-        self.flush().await?;
 
         let select = format!(
             "SELECT record FROM audit WHERE 1 = 1{} ORDER BY id DESC LIMIT {}",
@@ -83,22 +83,41 @@ impl Audit {
         let (records, next_cursor) = size.cut(fetched, |last: &Record| last.id.clone());
         Ok(AuditPage { records, total, next_cursor })
     }
+
+    /// One column's index gives its records in order, and an `OR` of several would sort them all.
+    /// So only the columns that hold the value are asked.
+    async fn test_of_caller(&self, caller: Option<&str>) -> Result<String, ToolError> {
+        let (Some(caller), mut tests) = (caller, Vec::new()) else { return Ok(String::new()) };
+        for column in ["caller", "caller_name", "credential"] {
+            let any = format!("SELECT id FROM audit WHERE {column} = $1 ORDER BY id LIMIT 1");
+            let any = sqlx::query(AssertSqlSafe(any)).bind(storable(caller));
+            let is_held = any.fetch_optional(&self.pool).await.map_err(read_error)?.is_some();
+            // Every record that is no person's has an empty credential.
+            let counts = is_held && !(caller.is_empty() && column == "credential");
+            tests.extend(counts.then(|| format!("{column} = ?")));
+        }
+        Ok(if tests.is_empty() {
+            "caller = ?".to_owned()
+        } else {
+            format!("({})", tests.join(" OR "))
+        })
+    }
 }
 
 impl AuditFilter {
-    fn conditions(&self) -> Result<Conditions, ToolError> {
+    fn conditions(&self, test_of_caller: &str) -> Result<Conditions, ToolError> {
         let mut conditions = Conditions::default();
-        conditions.add("(caller = ? OR caller_name = ?)", self.caller.as_deref());
-        conditions.add("outcome = ?", json!(self.outcome).as_str());
+        conditions.add(test_of_caller, self.caller.as_deref());
         conditions.add("trace_id = ?", self.trace_id.as_deref());
         for (column, wanted) in [("tool", &self.tool), ("action", &self.action)] {
             match wanted.as_deref().and_then(|text| text.strip_suffix('*')) {
-                Some(start) => {
-                    conditions.add(&format!("substr({column}, 1, length(?)) = ?"), Some(start))
-                }
+                Some(start) => conditions.add(&starts_with(column), Some(start)),
                 None => conditions.add(&format!("{column} = ?"), wanted.as_deref()),
             }
         }
+        // The other indexes hold the outcome too. As an expression it cannot draw SQLite to its own.
+        let test = if conditions.values.is_empty() { "outcome = ?" } else { "outcome || '' = ?" };
+        conditions.add(test, json!(self.outcome).as_str());
         for (name, test, time) in
             [("since", "id >= ?", &self.since), ("until", "id < ?", &self.until)]
         {
@@ -116,6 +135,16 @@ impl Conditions {
             self.sql += &format!(" AND {}", test.replace('?', &format!("${}", self.values.len())));
         }
     }
+}
+
+/// The two databases order text differently, so no range stands for a prefix in both. This steps
+/// through the column's distinct values by its index instead.
+fn starts_with(column: &str) -> String {
+    format!(
+        "{column} IN (WITH RECURSIVE names (name) AS (SELECT MIN({column}) FROM audit UNION ALL \
+         SELECT (SELECT MIN({column}) FROM audit WHERE {column} > name) FROM names \
+         WHERE name IS NOT NULL) SELECT name FROM names WHERE substr(name, 1, length(?)) = ?)"
+    )
 }
 
 pub(super) async fn keep_pruning(pool: AnyPool, retention: Duration) {

@@ -72,7 +72,7 @@ impl Catalogue {
         context: &CallContext,
     ) -> Result<Target, ToolError> {
         let (snapshot, position) = self.find(name, context).await?;
-        let admission = admit(snapshot.subject(position), context)?;
+        let admission = admit(snapshot.subject(position, context.caller.as_deref()), context)?;
         Ok(Target::new(&snapshot, position, admission))
     }
 

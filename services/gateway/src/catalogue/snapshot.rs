@@ -10,13 +10,13 @@ use std::{
 use lru::LruCache;
 use parking_lot::Mutex;
 use toolyard_tools::{
-    ArgumentNames, Changes, JsonObject, ToolList, ToolSpec, admission::Subject, fold_name,
+    ArgumentNames, Caller, Changes, JsonObject, ToolList, ToolSpec, admission::Subject, fold_name,
 };
 
 use super::{Contents, search::Indexes};
 use crate::{
     definitions::{Agent, Skill},
-    policy::{Action, ToolPattern},
+    policy::{Action, Policy, ToolPattern},
     source::{BuiltinTools, SourceTools, source_of},
 };
 
@@ -37,7 +37,8 @@ pub(crate) struct Snapshot {
     /// Each agent's tools, worked out when first needed.
     agent_tools: HashMap<String, OnceLock<BTreeSet<usize>>>,
     key_tools: Mutex<LruCache<Vec<String>, Arc<BTreeSet<usize>>>>,
-    actions: Vec<Option<Action>>,
+    /// Those that match each tool.
+    policies: Vec<Vec<Arc<Policy>>>,
     inputs: Changes,
 }
 
@@ -67,11 +68,10 @@ impl Snapshot {
             sources.push((owner.name, first..specs.len()));
         }
         let argument_names = give_legal_names(&mut specs);
-        let action = |spec: &ToolSpec| {
-            let matching = contents.policies.values().filter(|it| it.tools.matches(&spec.name));
-            matching.map(|policy| policy.action).max()
+        let matching = |spec: &ToolSpec| {
+            contents.policies.values().filter(|it| it.tools.matches(&spec.name)).cloned().collect()
         };
-        let actions = specs.iter().map(action).collect();
+        let policies = specs.iter().map(matching).collect();
         let key_tools = Mutex::new(LruCache::sparse(REMEMBERED_KEY_LIMITS));
         let agent_tools = contents.agents.keys().map(|id| (id.clone(), OnceLock::new())).collect();
         let (specs, indexes) = (specs.into(), Indexes::default());
@@ -85,7 +85,7 @@ impl Snapshot {
             position_by_key,
             agent_tools,
             key_tools,
-            actions,
+            policies,
             inputs,
         }
     }
@@ -98,8 +98,10 @@ impl Snapshot {
     }
 
     /// All that a call of a tool is judged by.
-    pub(super) fn subject(&self, position: usize) -> Subject<'_> {
-        let (spec, rule) = (&self.specs[position], self.actions[position].map(Into::into));
+    pub(super) fn subject(&self, position: usize, caller: Option<&Caller>) -> Subject<'_> {
+        let holding = self.policies[position].iter().filter(|policy| policy.holds_for(caller));
+        let (spec, rule) =
+            (&self.specs[position], holding.map(|it| it.action).max().map(Into::into));
         Subject { spec, may_harm: self.owners[position].tools.may_harm(spec), rule }
     }
 
@@ -107,8 +109,8 @@ impl Snapshot {
         self.argument_names.get(&position).cloned().unwrap_or_default()
     }
 
-    pub(super) fn denies_any(&self) -> bool {
-        self.contents.policies.values().any(|policy| policy.action == Action::Deny)
+    pub(super) fn denies_any(&self, caller: Option<&Caller>) -> bool {
+        self.contents.policies.values().any(|it| it.action == Action::Deny && it.holds_for(caller))
     }
 
     /// The tools that a key's patterns match.

@@ -131,7 +131,7 @@ impl<'a> View<'a> {
     fn hides_nothing(&self) -> bool {
         self.caller.is_none_or(|it| it.has(Scope::Write) && !it.is_limited())
             && self.agents.is_none()
-            && !self.snapshot.denies_any()
+            && !self.snapshot.denies_any(self.caller)
     }
 
     pub(crate) fn shows(&self, position: usize) -> bool {
@@ -144,7 +144,7 @@ impl<'a> View<'a> {
     }
 
     fn subject(&self, position: usize) -> Subject<'a> {
-        let subject = self.snapshot.subject(position);
+        let subject = self.snapshot.subject(position, self.caller);
         Subject { rule: subject.rule.filter(|_| self.obeys_policies), ..subject }
     }
 

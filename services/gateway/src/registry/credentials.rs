@@ -2,17 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use toolyard_tools::ToolError;
 use url::Url;
 
-/// Encrypts credentials under the gateway's own key.
-pub(crate) struct Vault(RandomizedNonceKey);
+use crate::vault::Vault;
 
 #[derive(Clone, Default)]
 pub(super) struct Credentials {
@@ -53,10 +49,6 @@ impl Credentials {
 }
 
 impl Vault {
-    pub(crate) fn new(key: &SecretString) -> anyhow::Result<Self> {
-        Ok(Self(RandomizedNonceKey::new(&AES_256_GCM, &Sha256::digest(key.expose_secret()))?))
-    }
-
     /// The source's name is authenticated too, so that one source's secret opens for no other.
     pub(super) fn seal(&self, source: &str, given: &Credentials) -> Result<Sealed, ToolError> {
         if given.headers.is_empty() {
@@ -66,12 +58,9 @@ impl Vault {
             (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
         });
         let plain = Plain { headers: headers.collect(), origins: given.origins.clone() };
-        let mut bytes = serde_json::to_vec(&plain).map_err(ToolError::internal)?;
-        let nonce = (self.0.seal_in_place_append_tag(Aad::from(source), &mut bytes))
-            .map_err(ToolError::internal)?;
         Ok(Sealed {
             header_names: given.headers.keys().map(ToString::to_string).collect(),
-            secret: STANDARD.encode([nonce.as_ref().as_slice(), &bytes].concat()),
+            secret: STANDARD.encode(self.encrypt(source, &plain)?),
         })
     }
 
@@ -79,7 +68,7 @@ impl Vault {
         if sealed.secret.is_empty() {
             return Ok(Credentials::default());
         }
-        self.decrypt(source, &sealed.secret).ok_or_else(|| {
+        self.credentials(source, &sealed.secret).ok_or_else(|| {
             ToolError::unavailable(format!(
                 "The headers of {source} were stored under another key. Give every gateway the same \
                  TOOLYARD_GATEWAY_KEY, or send the headers again in an update."
@@ -87,12 +76,8 @@ impl Vault {
         })
     }
 
-    fn decrypt(&self, source: &str, secret: &str) -> Option<Credentials> {
-        let mut bytes = STANDARD.decode(secret).ok()?;
-        let (nonce, encrypted) = bytes.split_at_mut_checked(NONCE_LEN)?;
-        let nonce = Nonce::try_assume_unique_for_key(nonce).ok()?;
-        let plain = self.0.open_in_place(nonce, Aad::from(source), encrypted).ok()?;
-        let Plain { headers, origins } = serde_json::from_slice(plain).ok()?;
+    fn credentials(&self, source: &str, secret: &str) -> Option<Credentials> {
+        let Plain { headers, origins } = self.decrypt(source, STANDARD.decode(secret).ok()?)?;
         let headers = headers.into_iter().map(|(name, value)| {
             let mut value = HeaderValue::try_from(value).ok()?;
             value.set_sensitive(true);

@@ -21,7 +21,7 @@ use toolyard_runtime::{Check, HealthCheck};
 use toolyard_sql::read_error;
 use toolyard_tools::ToolError;
 
-pub(crate) use self::{changes::Write, credentials::Vault, sources::Sources, store::Store};
+pub(crate) use self::{changes::Write, sources::Sources, store::Store};
 use self::{declared::DeclaredApi, sources::Record, store::Revisions};
 use crate::{
     catalogue::{Catalogue, Contents, Kind},

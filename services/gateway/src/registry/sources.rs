@@ -12,12 +12,13 @@ use toolyard_runtime::McpToolset;
 use toolyard_tools::ToolError;
 use url::Url;
 
-use super::credentials::{Credentials, Sealed, Vault, origin_of};
+use super::credentials::{Credentials, Sealed, origin_of};
 use crate::{
     definitions::{ApiDefinition, CommandDefinition, Headers, ServerDefinition},
     source::{
         Api, ApiDetails, Details, Server, ServerDetails, ServerOptions, Shared, Source, SourceTools,
     },
+    vault::Vault,
 };
 
 /// All that a server's program inherits from the gateway's environment. Windows needs the last two.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const COLUMNS: &[&str] =
-    &["time", "caller_name", "action", "tool", "outcome", "duration_ms", "trace_id"];
+    &["time", "caller_name", "action", "tool", "outcome", "duration_ms", "trace_id", "count"];
 
 #[derive(Args)]
 pub(crate) struct AuditArgs {
@@ -32,7 +32,7 @@ struct Filter {
     /// Only this tool's; 'shop__*' stands for all that start so
     #[arg(long)]
     tool: Option<String>,
-    /// Only call, upload, approve, reject, or an admin route such as 'DELETE /keys*'
+    /// Only this action, such as call, 'sign in', 'refuse*' or 'DELETE /keys*'
     #[arg(long)]
     action: Option<String>,
     #[arg(long, value_parser = ["ok", "error", "denied", "pending", "unknown"])]

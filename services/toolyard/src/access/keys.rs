@@ -4,16 +4,17 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 use toolyard_tools::Scope;
 
 use crate::{
-    admin::{GATEWAY_PORT, cell, list_all, print_list},
-    client::{Client, ClientArgs},
+    admin::{GATEWAY_PORT, cell, list_all, print_list, print_one, remove},
+    client::ClientArgs,
     output::{printable, say},
 };
 
-const COLUMNS: &[&str] = &["id", "name", "status", "scopes", "agents", "tools", "expires_at"];
+const COLUMNS: &[&str] =
+    &["id", "name", "person", "status", "scopes", "agents", "tools", "expires_at"];
 
 #[derive(Args)]
 pub(crate) struct KeyArgs {
@@ -27,8 +28,16 @@ pub(crate) struct KeyArgs {
 enum Action {
     /// Create a key, and print it this once
     Create(NewKey),
-    /// List the keys
-    List,
+    /// List your keys; an admin gets everyone's
+    List {
+        /// Only this person's
+        #[arg(long, value_name = "ID")]
+        person: Option<String>,
+    },
+    /// Give a key a new secret, and print it this once
+    Rotate { id: String },
+    /// Make a key, and its conversations, a person's
+    Attach { id: String, person: String },
     /// Revoke a key
     Revoke { id: String },
 }
@@ -37,6 +46,12 @@ enum Action {
 struct NewKey {
     /// Who or what it is for
     name: String,
+    /// The person whom it acts for [default: you, if you are one]
+    #[arg(long, value_name = "ID")]
+    person: Option<String>,
+    /// For an admin: make it no person's, as for a service
+    #[arg(long, conflicts_with = "person")]
+    no_person: bool,
     /// Any of read, write, approve and admin, with commas between
     #[arg(long, alias = "scope", value_delimiter = ',', default_value = "read")]
     scopes: Vec<Scope>,
@@ -53,29 +68,51 @@ struct NewKey {
 
 pub(crate) fn run(KeyArgs { action, client }: &KeyArgs) -> ExitCode {
     client.run(GATEWAY_PORT, async |gateway| match action {
-        Action::Create(new) => create(&gateway, new, client.json).await,
-        Action::List => {
-            Ok(print_list(&list_all(&gateway, "keys", &[]).await?, "keys", COLUMNS, client.json)?)
+        Action::Create(new) => {
+            let request = gateway.request(Method::POST, &["keys"]).json(&new.body());
+            print_secret(&gateway.json(request).await?, "Created", client.json)
         }
-        Action::Revoke { id } => {
-            gateway.send(gateway.request(Method::DELETE, &["keys", id])).await?;
-            let revoked = json!({ "revoked": id }).to_string();
-            Ok(say(if client.json { revoked } else { format!("Revoked {id}.") })?)
+        Action::List { person } => {
+            let filter = Vec::from_iter(person.as_deref().map(|id| ("person", id)));
+            Ok(print_list(
+                &list_all(&gateway, "keys", &filter).await?,
+                "keys",
+                COLUMNS,
+                client.json,
+            )?)
         }
+        Action::Rotate { id } => {
+            let request = gateway.request(Method::POST, &["keys", id, "rotate"]);
+            print_secret(&gateway.json(request).await?, "Rotated", client.json)
+        }
+        Action::Attach { id, person } => {
+            let request =
+                gateway.request(Method::PATCH, &["keys", id]).json(&json!({"person": person}));
+            Ok(print_one(gateway.json(request).await?, COLUMNS, client.json)?)
+        }
+        Action::Revoke { id } => remove(&gateway, &["keys", id], "Revoked", client.json).await,
     })
 }
 
+impl NewKey {
+    fn body(&self) -> Value {
+        let Self { name, person, no_person, scopes, agent, tool, expires_in } = self;
+        let mut body = json!({
+            "name": name, "scopes": scopes, "agents": agent, "tools": tool, "expires_in": expires_in,
+        });
+        if person.is_some() || *no_person {
+            body["person"] = json!(person);
+        }
+        body
+    }
+}
+
 /// Standard output has the key alone, for `$(...)`.
-async fn create(gateway: &Client, new: &NewKey, as_json: bool) -> anyhow::Result<()> {
-    let NewKey { name, scopes, agent, tool, expires_in } = new;
-    let body = json!({
-        "name": name, "scopes": scopes, "agents": agent, "tools": tool, "expires_in": expires_in,
-    });
-    let key = gateway.json(gateway.request(Method::POST, &["keys"]).json(&body)).await?;
+fn print_secret(key: &Value, verb: &str, as_json: bool) -> anyhow::Result<()> {
     if as_json {
         return Ok(say(key.to_string())?);
     }
     let [id, expires_at] = ["id", "expires_at"].map(|field| printable(&cell(&key[field])));
-    eprintln!("Created the key {id}, which expires at {expires_at}. It is not shown again.");
+    eprintln!("{verb} the key {id}, which expires at {expires_at}. It is not shown again.");
     Ok(say(cell(&key["key"]))?)
 }

@@ -12,13 +12,16 @@ pub(crate) struct NewPolicy {
     action: String,
     /// A glob of tool names, such as 'delete_*'
     tools: String,
+    /// Make it hold only for the members of these groups, with commas between
+    #[arg(long, alias = "group", value_delimiter = ',')]
+    groups: Vec<String>,
 }
 
 impl NewEntry for NewPolicy {
     const PLURAL: &str = "policies";
-    const COLUMNS: &[&str] = &["id", "action", "tools", "tool_count"];
+    const COLUMNS: &[&str] = &["id", "action", "tools", "tool_count", "groups"];
 
     fn body(&self) -> anyhow::Result<Value> {
-        Ok(json!({"action": self.action, "tools": self.tools}))
+        Ok(json!({"action": self.action, "tools": self.tools, "groups": self.groups}))
     }
 }

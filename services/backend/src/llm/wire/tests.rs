@@ -31,8 +31,12 @@ fn exchange(
     events: &[Value],
 ) -> (Value, Result<Step, String>) {
     let config = config(provider);
-    let dialogue =
-        Dialogue::new(Prompt { transcript, tools: &[], instructions: "" }, &config, 1024);
+    let meter = crate::usage::Meter::default();
+    let dialogue = Dialogue::new(
+        Prompt { transcript, tools: &[], instructions: "", meter: &meter },
+        &config,
+        1024,
+    );
     let (wire, mut draft) = (of(provider, &habits), Draft::new(None, &config));
     let ask = Ask { dialogue: &dialogue, config: &config, stream: true };
     let request = wire.request(ask, &mut habits, &mut draft);

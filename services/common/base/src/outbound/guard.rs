@@ -16,15 +16,28 @@ const OTHER_METADATA_SERVICES: [IpAddr; 2] = [
     IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)),
 ];
 
+/// What IANA has set aside from the public internet (RFC 6890), but for loopback.
+const NOT_PUBLIC: &str = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.0.0.0/24 \
+    192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 \
+    224.0.0.0/3 ::/3 2001::/23 2001:db8::/32 2002::/16 3fff::/20 4000::/2 8000::/1";
+
 /// Decides which addresses the gateway may connect to.
 #[derive(Clone, Debug, Default)]
 pub struct AddressGuard {
     denied: Arc<[Network]>,
+    is_public_only: bool,
+    spares_loopback: bool,
 }
 
 impl AddressGuard {
     pub fn read(settings: &Settings) -> Self {
-        Self { denied: settings.list("TOOLYARD_DENIED_NETWORKS").unwrap_or_default().into() }
+        let denied = settings.list("TOOLYARD_DENIED_NETWORKS").unwrap_or_default().into();
+        Self { denied, ..Self::default() }
+    }
+
+    /// The guard for a URL that anyone may supply, who must not learn of a private network.
+    pub fn public_only(&self, spares_loopback: bool) -> Self {
+        Self { is_public_only: true, spares_loopback, ..self.clone() }
     }
 
     pub(super) fn check(&self, address: IpAddr) -> Result<(), Refusal> {
@@ -40,10 +53,20 @@ impl AddressGuard {
             "belongs to a cloud's metadata service"
         } else if self.denied.iter().any(is_denied) {
             "is in TOOLYARD_DENIED_NETWORKS"
+        } else if self.is_public_only && !self.counts_as_public(reached) {
+            "is not a public address"
         } else {
             return Ok(());
         };
         Err(Refusal { address, reason })
+    }
+
+    fn counts_as_public(&self, address: IpAddr) -> bool {
+        if address.is_loopback() {
+            return self.spares_loopback;
+        }
+        let mut set_aside = NOT_PUBLIC.split_whitespace().filter_map(|it| it.parse::<IpNet>().ok());
+        !set_aside.any(|network| network.contains(&address))
     }
 }
 
@@ -124,6 +147,19 @@ mod tests {
         for address in link_local.into_iter().chain(["100.100.100.200", "fd00:ec2::254"]) {
             assert!(!allows(&guard, address), "{address}");
         }
+    }
+
+    #[test]
+    fn a_strangers_url_must_lead_to_a_public_address() {
+        assert!(NOT_PUBLIC.split_whitespace().all(|network| network.parse::<IpNet>().is_ok()));
+        let strict = guard("").public_only(false);
+        for address in
+            ["10.1.2.3", "100.64.0.1", "127.0.0.1", "::ffff:192.168.0.1", "fd00::1", "::"]
+        {
+            assert!(!allows(&strict, address), "{address}");
+        }
+        assert!(allows(&strict, "11.0.0.1") && allows(&strict, "2600::1"));
+        assert!(allows(&guard("").public_only(true), "::1"));
     }
 
     #[test]

@@ -128,11 +128,8 @@ impl Remote {
         }
         let mut response =
             toolyard_base::telemetry::send(request).await.map_err(reqwest::Error::without_url)?;
-        let mut body = Vec::new();
-        while let Some(piece) = response.chunk().await? {
-            body.extend(piece);
-            ensure!(body.len() <= MAX_REPLY_BYTES, "its reply is over the limit of 16 MiB");
-        }
+        let body = toolyard_base::outbound::read_within(&mut response, MAX_REPLY_BYTES).await?;
+        let body = body.context("its reply is over the limit of 16 MiB")?;
         if !response.status().is_success() {
             let body = String::from_utf8_lossy(&body).chars().take(300).collect();
             let header = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok());

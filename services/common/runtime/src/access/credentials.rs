@@ -1,4 +1,4 @@
-//! Turns a bearer credential into its caller.
+//! Turns a credential into its caller.
 
 use std::{num::NonZeroUsize, sync::Arc, time::Duration};
 
@@ -8,9 +8,14 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
+use toolyard_proto::current::Refusal;
 use toolyard_tools::{Caller, ToolError};
 
-use super::{Tokens, now, oidc::Oidc, refusal, tokens::explain};
+use super::{
+    AccessConfig, Oidc, SESSION_PREFIX, Tokens, now, refusal, scopes::AdvertisedScopes,
+    tokens::explain,
+};
+use crate::App;
 
 /// How long a revoked key can go on working.
 const REMEMBERED_FOR: Duration = Duration::from_secs(2);
@@ -23,10 +28,22 @@ pub trait KeyCheck: Send + Sync + 'static {
     async fn check_key(&self, key: &str) -> Result<Caller, ToolError>;
 }
 
+/// Knows the people. Their sessions and OAuth tokens are checked as keys are.
+#[async_trait]
+pub trait Doorkeeper: Send + Sync + 'static {
+    /// The caller of an issuer's token as the person that it is, if it is one. Fails as `Denied` if
+    /// the person was removed.
+    async fn recognise(&self, subject: Caller) -> Result<Caller, ToolError>;
+
+    async fn record_refusals(&self, refusals: Vec<Refusal>);
+}
+
 pub(super) struct Credentials {
     tokens: Arc<Tokens>,
     keys: Option<Arc<dyn KeyCheck>>,
+    doorkeeper: Option<Arc<dyn Doorkeeper>>,
     oidc: Option<Oidc>,
+    scopes: AdvertisedScopes,
     /// By the credential's hash, with the time when it was checked.
     remembered: Mutex<LruCache<[u8; 32], Checked>>,
 }
@@ -36,10 +53,28 @@ type Checked = (Instant, Arc<Caller>);
 impl Credentials {
     pub(super) fn new(
         tokens: Arc<Tokens>,
-        keys: Option<Arc<dyn KeyCheck>>,
-        oidc: Option<Oidc>,
-    ) -> Self {
-        Self { tokens, keys, oidc, remembered: Mutex::new(LruCache::sparse(MOST_REMEMBERED)) }
+        app: &App,
+        config: &AccessConfig,
+    ) -> reqwest::Result<Self> {
+        let oidc = config.oidc.clone().filter(|oidc| !oidc.audiences.is_empty());
+        Ok(Self {
+            tokens,
+            keys: app.keys.clone(),
+            doorkeeper: app.doorkeeper.clone(),
+            oidc: oidc.map(Oidc::new).transpose()?,
+            scopes: config.scopes.clone(),
+            remembered: Mutex::new(LruCache::sparse(MOST_REMEMBERED)),
+        })
+    }
+
+    /// A session is not remembered, so signing out ends it at once.
+    pub(super) async fn identify_session(&self, session: &str) -> Result<Arc<Caller>, ToolError> {
+        match &self.keys {
+            Some(keys) if session.starts_with(SESSION_PREFIX) => {
+                keys.check_key(session).await.map(Arc::new)
+            }
+            _ => Err(refusal("The cookie holds no session. Sign in again.")),
+        }
     }
 
     pub(super) async fn identify(&self, credential: &str) -> Result<Arc<Caller>, ToolError> {
@@ -61,14 +96,21 @@ impl Credentials {
         let is_jwt = credential.contains('.');
         if !is_jwt {
             return match &self.keys {
+                Some(_) if credential.starts_with(SESSION_PREFIX) => {
+                    Err(refusal("A session is no bearer token. Create a key."))
+                }
                 Some(keys) => keys.check_key(credential).await,
                 None => Err(refusal("A tool service's own port takes only an admin's token.")),
             };
         }
         let header = jsonwebtoken::decode_header(credential).map_err(explain)?;
-        match &self.oidc {
-            Some(oidc) if header.alg != Algorithm::HS256 => oidc.verify(credential, &header).await,
-            _ => self.tokens.verify(credential),
+        let Some(oidc) = self.oidc.as_ref().filter(|_| header.alg != Algorithm::HS256) else {
+            return self.tokens.verify(credential);
+        };
+        let subject = oidc.caller(credential, &self.scopes).await?;
+        match &self.doorkeeper {
+            Some(doorkeeper) => doorkeeper.recognise(subject).await,
+            None => Ok(subject),
         }
     }
 }

@@ -7,24 +7,27 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use http::{HeaderMap, StatusCode, header};
-use toolyard_tools::{ErrorKind, Scope};
+use http::{HeaderMap, StatusCode, header, request::Parts};
+use toolyard_tools::{Caller, ErrorKind, Scope};
 
 use super::{
-    AccessConfig, Audience, Identity, KeyCheck, Rules, TOOL_REQUEST_HEADER,
-    credentials::Credentials, metadata, oidc::Oidc, rate::RateLimits,
+    AccessConfig, Audience, Identity, PrivateCookie, PublicAddress, Rules, TOOL_REQUEST_HEADER,
+    credentials::Credentials, metadata, rate::RateLimits, refusals::Refusals, rules::Rule,
 };
-use crate::{Host, http::Problem};
+use crate::{App, Host, http::Problem};
 
 pub(crate) struct Gate {
+    service: &'static str,
     rules: Rules,
     /// `None` with `TOOLYARD_AUTH=none`.
     credentials: Option<Credentials>,
     /// A tool service's own port bypasses policy and audit.
     is_for_admins: bool,
-    pub(super) issuer: Option<String>,
+    /// `None` for a service that knows no people.
+    refusals: Option<Arc<Refusals>>,
     rate: RateLimits,
-    requests_a_minute: usize,
+    pub(super) config: AccessConfig,
+    pub(super) address: PublicAddress,
 }
 
 /// The caller of a request that another service has identified and relayed.
@@ -41,32 +44,59 @@ enum Refusal {
 
 pub(crate) async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
     let (mut parts, body) = request.into_parts();
-    match gate.check(&parts).await {
-        Ok(identity) => {
-            // Nothing further in may see the credential, so nothing can log it or send it on.
-            parts.headers.remove(header::AUTHORIZATION);
-            parts.extensions.insert(identity);
-            next.run(Request::from_parts(parts, body)).await
-        }
-        Err(refusal) => gate.refuse(refusal, &parts),
+    let rule = gate.rules.of(parts.extensions.get().map(MatchedPath::as_str));
+    let is_open = rule.audience == Audience::Anyone;
+    let identity = match gate.identify(&parts).await {
+        Ok(identity) => identity,
+        Err(_) if is_open => Identity::nobody(),
+        Err(refusal) => return gate.refuse(refusal, &parts, None),
+    };
+    if let Err(refusal) = gate.permit(&identity, &rule, &parts) {
+        return gate.refuse(refusal, &parts, identity.caller());
     }
+    // Nothing further in may see the credential, so nothing can log it or send it on. The open
+    // routes of signing in read cookies, and a client's own secret.
+    if !is_open || Gate::bearer(&parts.headers).is_some() {
+        parts.headers.remove(header::AUTHORIZATION);
+    }
+    if !is_open {
+        parts.headers.remove(header::COOKIE);
+    }
+    parts.extensions.insert(identity.clone());
+    let response = next.run(Request::from_parts(parts, body)).await;
+    match response.status() {
+        status @ StatusCode::TOO_MANY_REQUESTS => {
+            gate.count_refusal(status, "A budget or a limit was spent.", identity.caller());
+        }
+        status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) if is_open => {
+            gate.count_refusal(status, "A person or a client could not sign in.", None);
+        }
+        _ => {}
+    }
+    response
 }
 
 impl Gate {
-    pub(crate) fn new(
-        host: &Host,
-        config: AccessConfig,
-        rules: Rules,
-        keys: Option<Arc<dyn KeyCheck>>,
-    ) -> anyhow::Result<Self> {
-        let AccessConfig { oidc, requests_a_minute, .. } = config;
-        let is_for_admins = keys.is_none();
-        let oidc = oidc.filter(|_| !is_for_admins);
-        let issuer = oidc.as_ref().map(|oidc| oidc.issuer.clone());
-        let oidc = oidc.map(Oidc::new).transpose()?;
-        let credentials = host.tokens.clone().map(|tokens| Credentials::new(tokens, keys, oidc));
-        let rate = RateLimits::new(requests_a_minute);
-        Ok(Self { rules, credentials, is_for_admins, issuer, rate, requests_a_minute })
+    pub(crate) fn new(host: &Host, mut config: AccessConfig, app: &App) -> anyhow::Result<Self> {
+        let is_for_admins = app.keys.is_none();
+        config.oidc.take_if(|_| is_for_admins);
+        let credentials = host.tokens.clone().map(|tokens| Credentials::new(tokens, app, &config));
+        let refusals = app.doorkeeper.clone().filter(|_| credentials.is_some()).map(|doorkeeper| {
+            let refusals = Arc::<Refusals>::default();
+            let reporting = refusals.clone().keep_reporting(doorkeeper);
+            tokio::spawn(host.stopping().run_until_cancelled_owned(reporting));
+            refusals
+        });
+        Ok(Self {
+            service: host.name,
+            rules: app.rules.clone(),
+            credentials: credentials.transpose()?,
+            is_for_admins,
+            refusals,
+            rate: RateLimits::new(config.requests_a_minute),
+            config,
+            address: host.address.clone(),
+        })
     }
 
     /// The credential in an `Authorization: Bearer` header.
@@ -76,65 +106,117 @@ impl Gate {
         scheme.eq_ignore_ascii_case("bearer").then_some(credential.trim())
     }
 
-    async fn check(&self, request: &http::request::Parts) -> Result<Identity, Refusal> {
-        let rule = self.rules.of(request.extensions.get().map(MatchedPath::as_str));
-        if !rule.takes_tool_requests && request.headers.contains_key(TOOL_REQUEST_HEADER) {
-            let detail = "This route takes no request that a tool sends.";
-            return Err(Refusal::Other(Problem::new(StatusCode::FORBIDDEN, detail)));
+    pub(crate) fn count_refusal(&self, status: StatusCode, reason: &str, caller: Option<&Caller>) {
+        if let Some(refusals) = &self.refusals {
+            refusals.count(status, reason, caller);
         }
-        let identified = self.identify(request).await;
-        let Audience::Callers(scope) = rule.audience else {
-            return Ok(identified.unwrap_or_else(|_| Identity::nobody()));
-        };
-        let (identity, scope) =
-            (identified?, if self.is_for_admins { Scope::Admin } else { scope });
-        identity.require(scope).map_err(|error| Refusal::Lacks(scope, error.message))?;
-        Ok(identity)
     }
 
-    async fn identify(&self, request: &http::request::Parts) -> Result<Identity, Refusal> {
+    pub(super) fn has_people(&self) -> bool {
+        self.refusals.is_some()
+    }
+
+    async fn identify(&self, request: &Parts) -> Result<Identity, Refusal> {
         if let Some(Vouched(identity)) = request.extensions.get() {
             return Ok(identity.clone());
         }
         let Some(credentials) = &self.credentials else { return Ok(Identity(None)) };
-        let credential = Self::bearer(&request.headers).ok_or(Refusal::NoCredential)?;
-        let caller = credentials.identify(credential).await.map_err(|error| match error.kind {
+        let checked = match Self::bearer(&request.headers) {
+            Some(credential) => credentials.identify(credential).await,
+            None => credentials.identify_session(&self.session(request)?).await,
+        };
+        let caller = checked.map_err(|error| match error.kind {
             ErrorKind::Denied => Refusal::BadCredential(error.message),
             _ => Refusal::Other(error.into()),
         })?;
-        let too_fast =
-            |wait: std::time::Duration| Refusal::TooFast { wait_seconds: wait.as_secs() + 1 };
-        self.rate.take(&caller.id).map_err(too_fast)?;
-        Ok(Identity(Some(caller)))
+        match &caller.audience {
+            Some(audience) if !self.is_within(audience, request) => Err(Refusal::BadCredential(
+                "The token is for another audience: only the MCP endpoint that it was asked for."
+                    .to_owned(),
+            )),
+            _ => Ok(Identity(Some(caller))),
+        }
     }
 
-    fn refuse(&self, refusal: Refusal, request: &http::request::Parts) -> Response {
-        let (status, detail, reason) = match refusal {
+    /// A browser adds the cookie to any page's request, so only our own page may change something.
+    fn session(&self, request: &Parts) -> Result<String, Refusal> {
+        let session = PrivateCookie::session(&self.address, &request.headers).value();
+        let session = session.filter(|_| self.has_people()).ok_or(Refusal::NoCredential)?;
+        let only_reads = request.method.is_safe() && !request.headers.contains_key(header::ORIGIN);
+        if only_reads || self.address.is_own_origin(&request.headers) {
+            return Ok(session);
+        }
+        let detail = "A session counts only in a request that Toolyard's own page sends.";
+        Err(Refusal::Other(Problem::new(StatusCode::FORBIDDEN, detail)))
+    }
+
+    fn is_within(&self, audience: &str, request: &Parts) -> bool {
+        let rest = audience.strip_prefix(self.service);
+        let rest = rest.and_then(|root| request.uri.path().strip_prefix(root));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    fn permit(&self, identity: &Identity, rule: &Rule, request: &Parts) -> Result<(), Refusal> {
+        if !rule.takes_tool_requests && request.headers.contains_key(TOOL_REQUEST_HEADER) {
+            let detail = "This route takes no request that a tool sends.";
+            return Err(Refusal::Other(Problem::new(StatusCode::FORBIDDEN, detail)));
+        }
+        let Some(caller) = identity.caller() else { return Ok(()) };
+        let scope = match rule.audience {
+            Audience::Anyone => return Ok(()),
+            _ if self.is_for_admins => Scope::Admin,
+            Audience::Callers(scope) => scope,
+            Audience::People if caller.person().is_some() => Scope::Read,
+            Audience::People => Scope::Admin,
+        };
+        if request.extensions.get::<Vouched>().is_none() {
+            let waiting = self.rate.take(&caller.id);
+            waiting.map_err(|wait| Refusal::TooFast { wait_seconds: wait.as_secs() + 1 })?;
+        }
+        caller.require(scope).map_err(|error| match rule.audience {
+            Audience::People => {
+                let detail = "This needs a person's credential, or the scope `admin`.";
+                Refusal::Lacks(scope, detail.to_owned())
+            }
+            _ => Refusal::Lacks(scope, error.message),
+        })
+    }
+
+    fn refuse(&self, refusal: Refusal, request: &Parts, caller: Option<&Caller>) -> Response {
+        let challenge = |reason: &str| {
+            let place = metadata::url_for(self, request);
+            let place = place.map(|url| format!(r#", resource_metadata="{url}""#));
+            let value = format!(r#"Bearer realm="toolyard"{reason}{}"#, place.unwrap_or_default());
+            Some([(header::WWW_AUTHENTICATE, value)])
+        };
+        let (problem, header) = match refusal {
             Refusal::NoCredential => {
-                let detail = "Send a key or a token as `Authorization: Bearer ...`. \
+                let detail = "Sign in, or send a key or a token as `Authorization: Bearer ...`. \
                               `toolyard token` gives the first admin one.";
-                (StatusCode::UNAUTHORIZED, detail.to_owned(), String::new())
+                (Problem::new(StatusCode::UNAUTHORIZED, detail), challenge(""))
             }
             Refusal::BadCredential(detail) => {
-                (StatusCode::UNAUTHORIZED, detail, r#", error="invalid_token""#.to_owned())
+                let reason = r#", error="invalid_token""#;
+                (Problem::new(StatusCode::UNAUTHORIZED, detail), challenge(reason))
             }
             Refusal::Lacks(scope, detail) => {
+                let scope = self.config.scopes.name_of(scope);
                 let reason = format!(r#", error="insufficient_scope", scope="{scope}""#);
-                (StatusCode::FORBIDDEN, detail, reason)
+                (Problem::new(StatusCode::FORBIDDEN, detail), challenge(&reason))
             }
             Refusal::TooFast { wait_seconds } => {
                 let detail = format!(
                     "You are past the limit of {} requests a minute (TOOLYARD_RATE_LIMIT).",
-                    self.requests_a_minute
+                    self.config.requests_a_minute
                 );
-                let problem = Problem::new(StatusCode::TOO_MANY_REQUESTS, detail);
-                return ([(header::RETRY_AFTER, wait_seconds)], problem).into_response();
+                let wait = [(header::RETRY_AFTER, wait_seconds.to_string())];
+                (Problem::new(StatusCode::TOO_MANY_REQUESTS, detail), Some(wait))
             }
-            Refusal::Other(problem) => return problem.into_response(),
+            Refusal::Other(problem) => (problem, None),
         };
-        let place = self.issuer.as_ref().and_then(|_| metadata::url_for(request));
-        let place = place.map(|url| format!(r#", resource_metadata="{url}""#)).unwrap_or_default();
-        let challenge = format!(r#"Bearer realm="toolyard"{reason}{place}"#);
-        ([(header::WWW_AUTHENTICATE, challenge)], Problem::new(status, detail)).into_response()
+        if problem.status().is_client_error() {
+            self.count_refusal(problem.status(), &problem.to_string(), caller);
+        }
+        (header, problem).into_response()
     }
 }

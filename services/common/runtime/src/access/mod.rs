@@ -2,18 +2,33 @@
 //!
 //! What a caller may then do with each tool is the gateway's decision.
 
+mod address;
+mod cookies;
 mod credentials;
 mod gate;
 mod identity;
 mod metadata;
 mod oidc;
+mod oidc_config;
 mod rate;
+mod refusals;
 mod rules;
+mod scopes;
 mod tokens;
 
 use std::net::IpAddr;
 
-pub use self::{credentials::KeyCheck, identity::Identity, rules::Audience, tokens::mint_token};
+pub use self::{
+    address::PublicAddress,
+    cookies::{PrivateCookie, SESSION_PREFIX},
+    credentials::{Doorkeeper, KeyCheck},
+    identity::Identity,
+    oidc::Oidc,
+    oidc_config::OidcConfig,
+    rules::Audience,
+    scopes::scope_named,
+    tokens::mint_token,
+};
 pub(crate) use self::{
     gate::{Gate, Vouched, admit},
     metadata::routes as metadata_routes,
@@ -25,7 +40,8 @@ use crate::{Settings, TOOL_REQUEST_HEADER};
 #[derive(Clone)]
 pub(crate) struct AccessConfig {
     pub(crate) is_required: bool,
-    oidc: Option<oidc::OidcConfig>,
+    oidc: Option<OidcConfig>,
+    scopes: scopes::AdvertisedScopes,
     requests_a_minute: usize,
 }
 
@@ -48,7 +64,8 @@ impl AccessConfig {
         }
         Self {
             is_required,
-            oidc: oidc::OidcConfig::read(settings, is_required),
+            oidc: OidcConfig::read(settings),
+            scopes: scopes::AdvertisedScopes::read(settings),
             requests_a_minute: settings.count("TOOLYARD_RATE_LIMIT", 600_000),
         }
     }

@@ -13,13 +13,9 @@ use serde_json::Value;
 use tokio::time::Instant;
 use toolyard_base::outbound::{self, Redirects};
 use toolyard_tools::{Caller, ToolError};
-use url::Url;
 
-use super::{refusal, tokens::explain};
-use crate::Settings;
+use super::{OidcConfig, refusal, scopes::AdvertisedScopes, tokens::explain};
 
-const ISSUER: &str = "TOOLYARD_OIDC_ISSUER";
-const AUDIENCE: &str = "TOOLYARD_OIDC_AUDIENCE";
 /// A key that the issuer withdraws stops working within this time.
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
 /// While the issuer is down, its last keys serve for this long.
@@ -31,15 +27,7 @@ const LARGEST_DOCUMENT: usize = 1 << 20;
 const CLOCK_SKEW_SECONDS: u64 = 5;
 const LONGEST_SUBJECT: usize = 255;
 
-#[derive(Clone)]
-pub(super) struct OidcConfig {
-    /// As written, since a token's `iss` must equal it exactly.
-    pub(super) issuer: String,
-    audiences: Vec<String>,
-    jwks_url: Option<Url>,
-}
-
-pub(super) struct Oidc {
+pub struct Oidc {
     config: OidcConfig,
     client: reqwest::Client,
     keys: Mutex<Option<(Instant, Arc<[Jwk]>)>>,
@@ -47,58 +35,55 @@ pub(super) struct Oidc {
     last_fetch: tokio::sync::Mutex<Option<Instant>>,
 }
 
-#[derive(Deserialize)]
-struct Claims {
-    sub: String,
-    exp: f64,
-    /// Issuers differ in which of these two they use, and in whether it is a list.
-    #[serde(default)]
-    scope: Value,
-    #[serde(default)]
-    scp: Value,
-    email: Option<String>,
-}
-
-impl OidcConfig {
-    pub(super) fn read(settings: &Settings, is_required: bool) -> Option<Self> {
-        settings.url(ISSUER)?;
-        if !is_required {
-            settings.reject(ISSUER, "has no effect unless TOOLYARD_AUTH=required");
-        }
-        let audiences: Vec<String> = settings.list(AUDIENCE).unwrap_or_default();
-        if audiences.is_empty() {
-            settings.reject(AUDIENCE, format!("must be set with {ISSUER}"));
-        }
-        let jwks_url = settings.url("TOOLYARD_OIDC_JWKS_URL");
-        Some(Self { issuer: settings.text(ISSUER)?.to_owned(), audiences, jwks_url })
-    }
-}
-
 impl Oidc {
-    pub(super) fn new(config: OidcConfig) -> reqwest::Result<Self> {
+    pub fn new(config: OidcConfig) -> reqwest::Result<Self> {
         let client = outbound::builder(Redirects::Anywhere).timeout(FETCH_TIMEOUT).build()?;
         Ok(Self { config, client, keys: Mutex::default(), last_fetch: Default::default() })
     }
 
-    pub(super) async fn verify(&self, token: &str, header: &Header) -> Result<Caller, ToolError> {
+    /// The claims of a token that the issuer has signed for one of `audiences`. They have a `sub`.
+    pub async fn claims(&self, token: &str, audiences: &[String]) -> Result<Value, ToolError> {
+        let header = jsonwebtoken::decode_header(token).map_err(explain)?;
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.config.issuer]);
-        validation.set_audience(&self.config.audiences);
+        validation.set_audience(audiences);
         validation.set_required_spec_claims(&["iss", "sub", "aud", "exp"]);
         (validation.leeway, validation.validate_nbf) = (CLOCK_SKEW_SECONDS, true);
-        let key = DecodingKey::from_jwk(&self.key_for(header).await?).map_err(explain)?;
-        let claims: Claims =
-            jsonwebtoken::decode(token, &key, &validation).map_err(explain)?.claims;
-        if claims.sub.len() > LONGEST_SUBJECT || claims.sub.contains(char::is_control) {
-            return Err(refusal("The token's `sub` is not a usable name."));
+        let key = DecodingKey::from_jwk(&self.key_for(&header).await?).map_err(explain)?;
+        let claims: Value = jsonwebtoken::decode(token, &key, &validation).map_err(explain)?.claims;
+        match claims["sub"].as_str() {
+            Some(sub) if sub.len() <= LONGEST_SUBJECT && !sub.contains(char::is_control) => {
+                Ok(claims)
+            }
+            _ => Err(refusal("The token's `sub` is not a usable name.")),
         }
-        let scopes = [&claims.scope, &claims.scp].into_iter().flat_map(words);
-        let mut scopes: Vec<_> = scopes.filter_map(|scope| scope.parse().ok()).collect();
+    }
+
+    /// The issuer's discovery document.
+    pub async fn describe(&self) -> anyhow::Result<Value> {
+        let base = self.config.issuer.trim_end_matches('/');
+        let about = self.fetch(&format!("{base}/.well-known/openid-configuration")).await?;
+        let stated = &about["issuer"];
+        ensure!(*stated == self.config.issuer, "the issuer calls itself {stated}");
+        Ok(about)
+    }
+
+    pub(super) async fn caller(
+        &self,
+        token: &str,
+        advertised: &AdvertisedScopes,
+    ) -> Result<Caller, ToolError> {
+        let claims = self.claims(token, &self.config.audiences).await?;
+        // Issuers differ in which of these two they use, and in whether it is a list.
+        let scopes = [&claims["scope"], &claims["scp"]].into_iter().flat_map(words);
+        let mut scopes: Vec<_> = scopes.filter_map(|name| advertised.meaning(name)).collect();
         scopes.sort();
         scopes.dedup();
-        let name = format!("{:.LONGEST_SUBJECT$}", claims.email.as_ref().unwrap_or(&claims.sub));
-        let mut caller = Caller::new(format!("oidc:{}", claims.sub), name, scopes);
-        caller.expires_at = Some(claims.exp as i64);
+        let subject = claims["sub"].as_str().unwrap_or_default();
+        let name = format!("{:.LONGEST_SUBJECT$}", claims["email"].as_str().unwrap_or(subject));
+        let mut caller = Caller::new(format!("oidc:{subject}"), name, scopes);
+        caller.expires_at = claims["exp"].as_f64().map(|end| end as i64);
+        caller.groups = self.config.groups(&claims)?.unwrap_or_default();
         Ok(caller)
     }
 
@@ -129,7 +114,9 @@ impl Oidc {
         }
         match self.fetch_keys().await {
             Ok(keys) => *self.keys.lock() = Some((Instant::now(), keys)),
-            Err(error) => tracing::warn!("cannot fetch the keys of {ISSUER}: {error:#}"),
+            Err(error) => {
+                tracing::warn!("cannot fetch the keys of TOOLYARD_OIDC_ISSUER: {error:#}")
+            }
         }
         *last_fetch = Some(Instant::now());
     }
@@ -138,10 +125,7 @@ impl Oidc {
         let url = match &self.config.jwks_url {
             Some(url) => url.to_string(),
             None => {
-                let base = self.config.issuer.trim_end_matches('/');
-                let about = self.fetch(&format!("{base}/.well-known/openid-configuration")).await?;
-                let stated = &about["issuer"];
-                ensure!(*stated == self.config.issuer, "the issuer calls itself {stated}");
+                let about = self.describe().await?;
                 about["jwks_uri"].as_str().context("the issuer names no jwks_uri")?.to_owned()
             }
         };
@@ -152,9 +136,9 @@ impl Oidc {
     }
 
     async fn fetch(&self, url: &str) -> anyhow::Result<Value> {
-        let response = self.client.get(url).send().await?.error_for_status()?;
-        let body = axum::body::Body::from_stream(response.bytes_stream());
-        Ok(serde_json::from_slice(&axum::body::to_bytes(body, LARGEST_DOCUMENT).await?)?)
+        let mut response = self.client.get(url).send().await?.error_for_status()?;
+        let body = outbound::read_within(&mut response, LARGEST_DOCUMENT).await?;
+        Ok(serde_json::from_slice(&body.context("the reply is over 1 MiB")?)?)
     }
 }
 

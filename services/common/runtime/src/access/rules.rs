@@ -10,6 +10,9 @@ pub enum Audience {
     Anyone,
     /// Callers with this scope.
     Callers(Scope),
+    /// People, whatever their scopes, and admins.
+    #[doc(hidden)]
+    People,
 }
 
 /// The runtime's own routes, and all below them.

@@ -30,6 +30,8 @@ use crate::{App, Host, load::Load};
 /// Beyond the limit on requests, so that a call too many is refused and does not wait for a stream.
 const SPARE_STREAMS: usize = 4096;
 const MOST_SILENT: usize = 256;
+/// They hold the caller, with its groups and its limits.
+const LARGEST_HEADERS: u32 = 64 << 10;
 
 /// The app's own gRPC services, with the tool, health, status and reflection services.
 pub(crate) fn routes(host: &Host, app: &mut App) -> anyhow::Result<Routes> {
@@ -76,6 +78,7 @@ pub(crate) async fn serve(
         incoming.map(speaks).buffer_unordered(MOST_SILENT).filter_map(std::future::ready);
     let routes = routes.into_axum_router().layer(middleware::from_fn_with_state(load, admit));
     Server::builder()
+        .http2_max_header_list_size(LARGEST_HEADERS)
         .max_concurrent_streams(u32::try_from(host.limits.requests + SPARE_STREAMS).ok())
         .add_routes(routes.into())
         .serve_with_incoming_shutdown(incoming, host.stopping.cancelled())

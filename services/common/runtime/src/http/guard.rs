@@ -7,25 +7,38 @@ use tower_http::cors::{AllowHeaders, AllowMethods, CorsLayer};
 use url::Url;
 
 use super::Problem;
-use crate::Settings;
+use crate::{Settings, access::PublicAddress};
 
-/// Pages that a link on another site may open, since showing them changes nothing.
-const LINKABLE_PAGES: [&str; 5] = ["/", "/docs", "/docs/", "/health", "/openapi.json"];
+/// Pages that a link on another site may open. Showing one changes nothing, but for the issuer's
+/// way back, which checks that this browser set out.
+const LINKABLE_PAGES: [&str; 7] = [
+    "/",
+    "/docs",
+    "/docs/",
+    "/health",
+    "/openapi.json",
+    "/oauth/authorize",
+    "/api/sign-in/callback",
+];
 
 #[derive(Clone)]
 pub(crate) struct Guard {
     bound: IpAddr,
+    address: PublicAddress,
     hosts: Vec<String>,
     origins: Vec<HeaderValue>,
 }
 
 impl Guard {
-    pub(crate) fn read(settings: &Settings, bound: IpAddr) -> Self {
+    pub(crate) fn read(settings: &Settings, bound: IpAddr, address: PublicAddress) -> Self {
         let hosts: Vec<Authority> = settings.list("TOOLYARD_ALLOWED_HOSTS").unwrap_or_default();
         let origins: Vec<Origin> = settings.list("TOOLYARD_ALLOWED_ORIGINS").unwrap_or_default();
+        let hosts =
+            hosts.iter().map(Authority::host).chain(address.public().and_then(Url::host_str));
         Self {
             bound,
-            hosts: hosts.iter().map(|authority| authority.host().to_owned()).collect(),
+            hosts: hosts.map(str::to_owned).collect(),
+            address,
             origins: origins.into_iter().map(|origin| origin.0).collect(),
         }
     }
@@ -41,9 +54,14 @@ impl Guard {
                 "The host name {host:?} is not allowed. Add it to TOOLYARD_ALLOWED_HOSTS if it is yours."
             ));
         }
+        let opens_a_page = request.method() == Method::GET
+            && text("sec-fetch-dest") == Some("document")
+            && LINKABLE_PAGES.contains(&request.uri().path());
+        if opens_a_page {
+            return Ok(());
+        }
         if let Some(origin) = text("origin") {
-            let is_own =
-                origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
+            let is_own = self.address.is_own_origin(request.headers());
             if is_own || self.origins.iter().any(|allowed| allowed == origin) {
                 return Ok(());
             }
@@ -52,12 +70,7 @@ impl Guard {
             ));
         }
         // An image or a link sends no Origin, but the browser still says where it came from.
-        let from_elsewhere =
-            text("sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"));
-        let opens_a_page = request.method() == Method::GET
-            && text("sec-fetch-dest") == Some("document")
-            && LINKABLE_PAGES.contains(&request.uri().path());
-        if from_elsewhere && !opens_a_page {
+        if text("sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none")) {
             return refuse("Requests that another web site starts are not allowed.".to_owned());
         }
         Ok(())

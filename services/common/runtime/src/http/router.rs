@@ -26,11 +26,14 @@ use crate::{
     mcp,
 };
 
+/// What every request is held to, before its route is known.
+type Rules = (Guard, Arc<Gate>, Limits, Budget);
+
 pub(crate) fn router(
     host: &Host,
     app: App,
     guard: Guard,
-    gate: Gate,
+    gate: Arc<Gate>,
     secret: &SecretString,
 ) -> Router {
     let limits = host.limits;
@@ -56,13 +59,13 @@ pub(crate) fn router(
     let routes = routes
         .merge(endpoints)
         .merge(documentation(host, description, app.catalogue))
-        .merge(access::metadata_routes(&gate));
+        .merge(access::metadata_routes(gate.clone()));
     // The tests of access control read this, so that they miss no route.
     tracing::trace!(service = host.name, ?routes, "routes");
     let mut router = routes
         .fallback(no_such_route)
         .method_not_allowed_fallback(no_such_method)
-        .layer(middleware::from_fn_with_state(Arc::new(gate), access::admit))
+        .layer(middleware::from_fn_with_state(gate.clone(), access::admit))
         .layer(CatchPanicLayer::custom(|_| {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "An internal error occurred.")
                 .into_response()
@@ -71,10 +74,8 @@ pub(crate) fn router(
     if let Some(cors) = guard.cors() {
         router = router.layer(cors);
     }
-    router.layer(middleware::from_fn_with_state(
-        Arc::new((guard, limits, host.budget.clone())),
-        admit,
-    ))
+    let rules = Arc::new((guard, gate, limits, host.budget.clone()));
+    (app.outer_layer)(router.layer(middleware::from_fn_with_state(rules, admit)))
 }
 
 fn documentation(host: &Host, mut description: OpenApi, tools: Arc<dyn Toolset>) -> Router {
@@ -100,13 +101,11 @@ fn documentation(host: &Host, mut description: OpenApi, tools: Arc<dyn Toolset>)
         .merge(SwaggerUi::new("/docs").config(viewer))
 }
 
-async fn admit(
-    State(rules): State<Arc<(Guard, Limits, Budget)>>,
-    mut request: Request,
-    next: Next,
-) -> Response {
-    let (guard, limits, budget) = &*rules;
+async fn admit(State(rules): State<Arc<Rules>>, mut request: Request, next: Next) -> Response {
+    let (guard, gate, limits, budget) = &*rules;
     if let Err(problem) = guard.check(&request) {
+        let reason = "The request came from another site, or named another host.";
+        gate.count_refusal(problem.status(), reason, None);
         return problem.into_response();
     }
     request.extensions_mut().insert(*limits);
