@@ -111,8 +111,9 @@ test("a client is named at consent, gets read-only access, and is revoked", asyn
     async (page) => {
       await page.route(`${redirect_uri}*`, (route) => route.fulfill({ body: "Back" }));
       await signIn(page, "engineer");
-      for (const text of ["Connect <b>Editor</b>?", "An Engineer", redirect_uri])
+      for (const text of ["Connect <b>Editor</b>?", "An Engineer", redirect_uri]) {
         await sees(page, text);
+      }
       await page.getByLabel("Give read-only access").check();
       await button(page, "Allow").click();
       await page.waitForURL(/code=/);

@@ -93,6 +93,7 @@ pub struct Gateway {
     issuer_rules: IssuerRules,
     sign_in_life: Duration,
     token_life: Duration,
+    takes_client_documents: bool,
 }
 
 impl Service for Gateway {
@@ -121,6 +122,7 @@ impl Service for Gateway {
             issuer_rules: IssuerRules::read(settings),
             sign_in_life: settings.duration("TOOLYARD_SIGN_IN_LIFETIME", 30 * 24 * HOUR),
             token_life: settings.duration("TOOLYARD_ACCESS_TOKEN_LIFETIME", HOUR / 4),
+            takes_client_documents: !settings.flag("TOOLYARD_NO_CLIENT_DOCUMENTS"),
         }
     }
 
@@ -195,11 +197,12 @@ impl Service for Gateway {
         let mut app = App::new(discovery.clone());
         if host.requires_credentials() {
             callers.invite_first_admin(host.address()).await?;
+            let documents = || Documents::new(&self.guard, host.address().is_on_loopback());
             app = app.with_routes(oauth::routes(Authority {
                 callers: callers.clone(),
                 address: host.address().clone(),
                 vault,
-                documents: Documents::new(&self.guard, host.address().is_on_loopback())?,
+                documents: self.takes_client_documents.then(documents).transpose()?,
                 token_life: self.token_life,
             }));
         }

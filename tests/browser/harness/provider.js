@@ -37,8 +37,9 @@ export async function startProvider(accounts) {
     const endpoints = provider.callback();
     server.on("request", async (request, response) => {
       if (!request.url.startsWith("/interaction/")) return endpoints(request, response);
-      if (request.method === "GET")
+      if (request.method === "GET") {
         return response.setHeader("content-type", "text/html").end(FORM);
+      }
       const accountId = new URLSearchParams(await text(request)).get("account");
       const { params } = await provider.interactionDetails(request, response);
       const grant = new provider.Grant({ accountId, clientId: CLIENT.client_id });

@@ -92,6 +92,19 @@ async fn no_metadata_document_is_fetched_from_a_denied_or_private_address() {
             );
         }
     }
+    let stack = Locked::up(Site::new().with("TOOLYARD_NO_CLIENT_DOCUMENTS", true)).await;
+    let metadata = stack.gateway.get("/.well-known/oauth-authorization-server").await.ok();
+    assert_eq!(metadata["client_id_metadata_document_supported"], false);
+    let client = OAuthClient {
+        gateway: stack.gateway.clone(),
+        id: format!("https://localhost:{port}/client.json"),
+    };
+    assert_oauth_error(
+        &open(&client.authorization_url(&[])).await,
+        400,
+        "invalid_client",
+        "not registered",
+    );
     assert_eq!(listener.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
 }
 

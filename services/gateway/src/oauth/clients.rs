@@ -79,10 +79,10 @@ impl Authority {
             let redirect_uris = vec!["http://127.0.0.1/callback".to_owned()];
             return Ok(Client { name, redirect_uris, secret_hash: None });
         }
-        if has_document(id) {
-            return self.documents.client(id).await;
+        match self.documents.as_ref().filter(|_| has_document(id)) {
+            Some(documents) => documents.client(id).await,
+            None => self.registered(id).await,
         }
-        self.registered(id).await
     }
 
     pub(super) async fn registered(&self, id: &str) -> Result<Client, Failure> {

@@ -41,7 +41,8 @@ pub(crate) struct Authority {
     pub(crate) callers: Callers,
     pub(crate) address: PublicAddress,
     pub(crate) vault: Vault,
-    pub(crate) documents: Documents,
+    /// `None` for a gateway that cannot reach the internet. Clients then register.
+    pub(crate) documents: Option<Documents>,
     pub(crate) token_life: Duration,
 }
 
@@ -74,7 +75,7 @@ async fn describe(State(authority): State<Arc<Authority>>, request: HeaderMap) -
         "code_challenge_methods_supported": ["S256"],
         "token_endpoint_auth_methods_supported": clients::AUTH_METHODS,
         "revocation_endpoint_auth_methods_supported": clients::AUTH_METHODS,
-        "client_id_metadata_document_supported": true,
+        "client_id_metadata_document_supported": authority.documents.is_some(),
         "authorization_response_iss_parameter_supported": true,
     }))
 }
