@@ -15,6 +15,7 @@ const accounts = {
   awaited: { name: "Their Own Name", ...verified("awaited@example.net") },
   pretender: { name: "A Pretender", email: "pretender@example.org", groups: ["guests"] },
   mover: { name: "A Mover", groups: ["staff"] },
+  invitee: { name: "An Invitee", ...verified("invitee@example.org") },
   leaver: { name: "A Leaver", groups: ["staff"] },
 };
 const provider = await startProvider(accounts);
@@ -84,6 +85,9 @@ test("whoever has left the group, or was removed, cannot come back", async () =>
   await stack.admin("/people/a-leaver", undefined, "DELETE");
   await arrives("mover", "not admitted");
   await arrives("leaver", "was removed");
+  await stack.admin("/people", { name: "Invitee", email: "Invitee@example.org" });
+  await stack.admin("/people/invitee", undefined, "DELETE");
+  await arrives("invitee", "was removed");
 });
 
 test("an answer of the provider's that this browser did not ask for signs nobody in", async () => {

@@ -29,21 +29,21 @@ impl Callers {
                  UNION ALL SELECT 1 FROM usage WHERE owner = $1 LIMIT 1",
             );
             if any.bind(former).fetch_optional(&self.pool).await.map_err(read_error)?.is_some() {
-                self.hand_over(former, &caller.id).await.map_err(store_error)?;
+                self.hand_over(former, &caller).await.map_err(store_error)?;
             }
         }
         Ok(caller)
     }
 
-    async fn hand_over(&self, former: &str, owner: &str) -> sqlx::Result<()> {
+    async fn hand_over(&self, former: &str, person: &Caller) -> sqlx::Result<()> {
         let mut transaction = self.pool.begin().await?;
         for statement in [
             "UPDATE conversations SET owner = $2 WHERE owner = $1",
             "UPDATE open_turns SET owner = $2 WHERE owner = $1",
         ] {
-            sqlx::query(statement).bind(former).bind(owner).execute(&mut *transaction).await?;
+            sqlx::query(statement).bind(former).bind(&person.id).execute(&mut *transaction).await?;
         }
-        usage::hand_over(&mut transaction, former, owner).await?;
+        usage::hand_over(&mut transaction, former, person).await?;
         transaction.commit().await
     }
 }

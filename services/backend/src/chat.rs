@@ -186,11 +186,16 @@ impl Chat {
         let _listed = id.map(|id| self.running.list(id, stop.clone()));
         let _ = admit.send(id.map(str::to_owned));
         if let Request::Decision(_) = request {
-            // The credential that a person asked with may have ended since.
+            // A person's turn goes on under the credential that decided: the first may have ended.
             if let (Some(asker), Some(decider)) = (&mut turn.caller, &context.caller)
                 && asker.id == decider.id
+                && asker.person().is_some()
             {
-                Arc::make_mut(asker).credential.clone_from(&decider.credential);
+                let asker = Arc::make_mut(asker);
+                asker.keep_within(&decider.scopes);
+                if !asker.is_limited() {
+                    asker.credential.clone_from(&decider.credential);
+                }
             }
             context = self.context_of(&turn);
             context.cancellation = stop;
@@ -262,7 +267,7 @@ impl Chat {
         Account { ledger: &self.ledger, caller, model: self.model.name(), spends_tokens }
     }
 
-    /// A turn goes on with its own caller's rights, whoever has decided its call.
+    /// A turn goes on with its own caller's rights, and never with those of an admin who decided.
     fn context_of(&self, turn: &OpenTurn) -> CallContext {
         let mut context = CallContext::new(self.limits.time);
         context.caller.clone_from(&turn.caller);

@@ -156,12 +156,16 @@ impl Issuer {
         );
 
         // An issuer may keep all but the subject out of the ID token.
-        let is_whole = claims["email"].is_string() && self.config.oidc.groups(&claims)?.is_some();
+        let has_email = ["email", "email_verified"].iter().all(|name| claims.get(name).is_some());
+        let is_whole = has_email && self.config.oidc.groups(&claims)?.is_some();
         if let Some(url) = description.userinfo_endpoint.clone().filter(|_| !is_whole) {
             let asking = self.user_info(url, tokens.access_token().secret());
             let mut more = asking.await.context("its user info cannot be read")?;
             ensure!(more["sub"] == claims["sub"], "its user info is of another person");
             if let (Some(more), Value::Object(signed)) = (more.as_object_mut(), claims) {
+                if signed.get("email").is_some_and(|email| more.get("email") != Some(email)) {
+                    more.remove("email_verified");
+                }
                 more.extend(signed);
             }
             claims = more;

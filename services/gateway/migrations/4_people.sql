@@ -5,7 +5,7 @@ CREATE TABLE people (
     id TEXT UNIQUE,
     -- In lower case.
     email TEXT UNIQUE,
-    -- JSON: what an admin sets.
+    -- JSON: what an admin sets. Once they are removed, SHA-256 of their email address.
     record TEXT NOT NULL,
     -- JSON: the groups that the issuer named at their last sign-in.
     issuer_groups TEXT NOT NULL,
@@ -29,6 +29,10 @@ CREATE INDEX aliases_by_owner ON aliases (owner);
 ALTER TABLE keys ADD COLUMN owner TEXT NOT NULL DEFAULT '';
 CREATE INDEX keys_by_owner ON keys (owner, created_at);
 
+-- The credential that asked.
+ALTER TABLE approvals ADD COLUMN credential TEXT NOT NULL DEFAULT '';
+UPDATE approvals SET credential = owner;
+
 -- A browser's session or a client's access, from its invitation or its code on.
 CREATE TABLE grants (
     id TEXT PRIMARY KEY,
@@ -36,8 +40,10 @@ CREATE TABLE grants (
     owner TEXT NOT NULL,
     -- JSON: what was granted, and to which client.
     terms TEXT NOT NULL,
-    -- SHA-256 of the part that all its tickets share, and of the one ticket that is unspent.
-    family TEXT NOT NULL UNIQUE,
+    -- SHA-256 of its invitation or code, of the part that all its refresh tokens share, and of the
+    -- one ticket that is unspent.
+    opener TEXT NOT NULL UNIQUE,
+    family TEXT UNIQUE,
     ticket TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     -- When a ticket was last spent; 0 if none has been.

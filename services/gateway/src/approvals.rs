@@ -27,6 +27,8 @@ const LONGEST_LISTED: usize = 16 << 10;
 /// Time changes a status without a write: `$1` is now.
 const STATUS: &str = "CASE WHEN deadline > $1 THEN status WHEN status = 'pending' THEN 'expired' \
                       WHEN status = 'running' THEN 'unknown' ELSE status END";
+/// `$2` is 1 for an admin, `$3` the owner, and `$4` what the credential is confined to.
+const IS_SEEN: &str = "($2 = 1 OR owner = $3 AND $4 IN ('', credential))";
 
 #[derive(Clone)]
 pub(crate) struct Approvals {
@@ -155,8 +157,8 @@ impl Approvals {
                 .execute(&self.pool)
                 .await?;
             sqlx::query(
-                "INSERT INTO approvals (id, owner, request, arguments, status, created_at, deadline) \
-                 SELECT $1, $2, $3, $4, 'pending', $5, $6 WHERE $7 > (SELECT COUNT(*) FROM approvals \
+                "INSERT INTO approvals (id, owner, request, arguments, status, created_at, deadline, \
+                 credential) SELECT $1, $2, $3, $4, 'pending', $5, $6, $8 WHERE $7 > (SELECT COUNT(*) FROM approvals \
                  WHERE owner = $2 AND status = 'pending' AND deadline > $5)",
             )
             .bind(&id)
@@ -166,6 +168,7 @@ impl Approvals {
             .bind(now())
             .bind(now() + millis(self.timeout))
             .bind(MOST_PENDING_FOR_A_CALLER)
+            .bind(storable(held.caller.as_deref().map_or("", Caller::credential)))
             .execute(&self.pool)
             .await
         };
@@ -187,12 +190,13 @@ impl Approvals {
     pub(crate) async fn read(&self, id: &str, by: &Identity) -> Result<Approval, ToolError> {
         let select = format!(
             "SELECT id, request, arguments, {STATUS}, created_at, deadline, decided_by, outcome \
-             FROM approvals WHERE ($2 = 1 OR owner = $3) AND id = $4"
+             FROM approvals WHERE {IS_SEEN} AND id = $5"
         );
         let row = sqlx::query_as(AssertSqlSafe(select))
             .bind(now())
             .bind(i64::from(by.has(Scope::Admin)))
             .bind(storable(by.owner()))
+            .bind(by.confined_to())
             .bind(storable(id))
             .fetch_optional(&self.pool)
             .await;
@@ -206,27 +210,32 @@ impl Approvals {
         cursor: Option<&str>,
         limit: u16,
     ) -> Result<ApprovalPage, ToolError> {
-        let chosen =
-            format!("FROM approvals WHERE ($2 = 1 OR owner = $3) AND $4 IN ('', {STATUS})");
+        let chosen = format!("FROM approvals WHERE {IS_SEEN} AND $5 IN ('', {STATUS})");
         let (is_admin, owner) = (i64::from(by.has(Scope::Admin)), storable(by.owner()));
         let status = status.map(Status::label).unwrap_or_default();
         let select = format!(
             "SELECT id, request, \
              CASE WHEN length(arguments) > {LONGEST_LISTED} THEN 'null' ELSE arguments END, {STATUS}, \
              created_at, deadline, decided_by, CAST(NULL AS TEXT) \
-             {chosen} AND ($5 = '' OR id < $5) ORDER BY id DESC LIMIT $6"
+             {chosen} AND ($6 = '' OR id < $6) ORDER BY id DESC LIMIT $7"
         );
         let rows = sqlx::query_as(AssertSqlSafe(select))
             .bind(now())
             .bind(is_admin)
             .bind(&owner)
+            .bind(by.confined_to())
             .bind(&status);
         let size = PageSize::new(limit);
         let rows = rows.bind(storable(cursor.unwrap_or_default())).bind(i64::from(size.to_fetch()));
         let rows: Vec<Row> = rows.fetch_all(&self.pool).await.map_err(read_error)?;
         let total = sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) {chosen}")));
-        let total =
-            total.bind(now()).bind(is_admin).bind(&owner).bind(&status).fetch_one(&self.pool);
+        let total = total
+            .bind(now())
+            .bind(is_admin)
+            .bind(&owner)
+            .bind(by.confined_to())
+            .bind(&status)
+            .fetch_one(&self.pool);
         let (rows, next_cursor) = size.cut(rows, |last| last.0.clone());
         Ok(ApprovalPage {
             next_cursor,

@@ -87,6 +87,10 @@ impl Decider {
         if approve && is_pending {
             let request = Request { tool: &held.name, form: held.form(), approval: Some(approval) };
             self.checkpoint.judge(request, context).await?;
+            // Of a person's credentials, none may have a call run that it could not make.
+            if by.caller().is_some_and(|it| it.person().is_some() && !it.has(Scope::Admin)) {
+                self.checkpoint.judge(request, &by.context(context.time_left())).await?;
+            }
         }
         let status = if approve { Status::Running } else { Status::Rejected };
         if is_pending

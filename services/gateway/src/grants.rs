@@ -1,8 +1,8 @@
 //! What a person has granted to a browser or a client.
 //!
 //! A grant has one *ticket* at a time, which can be spent once: an invitation, an authorization code
-//! or a refresh token. Spending it gives a token, and for a client the next ticket. All tickets of a
-//! grant start with the same secret, so that a spent one is known without being kept.
+//! or a refresh token. Spending it gives a token, and for a client the next ticket. All refresh
+//! tokens of a grant start with the same secret, so that a spent one is known without being kept.
 
 use std::time::Duration;
 
@@ -92,8 +92,7 @@ impl Grants {
         prefix: &str,
         life: Duration,
     ) -> Result<String, ToolError> {
-        let family = secrets::generate("");
-        let ticket = secrets::generate(&format!("{prefix}{family}"));
+        let ticket = secrets::generate(prefix);
         let offering = async {
             let mut transaction = self.0.begin().await?;
             let prune = sqlx::query("DELETE FROM grants WHERE expires_at <= $1").bind(now());
@@ -104,13 +103,12 @@ impl Grants {
             );
             make_room.bind(owner).bind(MOST_FOR_A_PERSON - 1).execute(&mut *transaction).await?;
             sqlx::query(
-                "INSERT INTO grants (id, owner, terms, family, ticket, created_at, used_at, expires_at) \
-                 VALUES ($1, $2, $3, $4, $5, $6, 0, $7)",
+                "INSERT INTO grants (id, owner, terms, opener, ticket, created_at, used_at, expires_at) \
+                 VALUES ($1, $2, $3, $4, $4, $5, 0, $6)",
             )
             .bind(secrets::new_id())
             .bind(owner)
             .bind(json!(terms).to_string())
-            .bind(hash(&family))
             .bind(hash(&ticket))
             .bind(now())
             .bind(now() + millis(life))
@@ -128,8 +126,12 @@ impl Grants {
         prefix: &str,
         ticket: &str,
     ) -> Result<Option<Grant>, ToolError> {
-        let family = hash(family_of(ticket).filter(|_| ticket.starts_with(prefix)).unwrap_or(""));
-        let row = select!("family = $2").bind(family).fetch_optional(&self.0).await;
+        let row = match family_of(ticket) {
+            _ if !ticket.starts_with(prefix) => return Ok(None),
+            Some(family) => select!("family = $2").bind(hash(family)),
+            None => select!("opener = $2").bind(hash(ticket)),
+        };
+        let row = row.fetch_optional(&self.0).await;
         row.map_err(read_error)?.map(grant).transpose()
     }
 
@@ -140,20 +142,21 @@ impl Grants {
         ticket: &str,
         issue: Issue<'_>,
     ) -> Result<Option<Issued>, ToolError> {
-        let family = family_of(ticket).unwrap_or_default();
+        let family = family_of(ticket).map_or_else(|| secrets::generate(""), str::to_owned);
         let refresh_token = secrets::generate(&format!("{}{family}", secrets::REFRESH_TOKEN));
         let token = secrets::generate(issue.prefix);
         let spending = async {
             let mut transaction = self.0.begin().await?;
             let spend = sqlx::query(
-                "UPDATE grants SET ticket = $1, used_at = $2, expires_at = $3 \
+                "UPDATE grants SET ticket = $1, used_at = $2, expires_at = $3, family = $6 \
                  WHERE id = $4 AND ticket = $5 AND expires_at > $2",
             )
             .bind(hash(&refresh_token))
             .bind(now())
             .bind(now() + millis(issue.grant_life.max(issue.token_life)))
             .bind(&grant.id)
-            .bind(hash(ticket));
+            .bind(hash(ticket))
+            .bind(hash(&family));
             if spend.execute(&mut *transaction).await?.rows_affected() == 0 {
                 return Ok(false);
             }
@@ -218,7 +221,7 @@ impl Grants {
 }
 
 fn family_of(ticket: &str) -> Option<&str> {
-    ticket.split_once('_')?.1.get(..secrets::LENGTH)
+    ticket.strip_prefix(secrets::REFRESH_TOKEN)?.get(..secrets::LENGTH)
 }
 
 fn grant((id, owner, terms, created_at, used_at, expires_at): Row) -> Result<Grant, ToolError> {

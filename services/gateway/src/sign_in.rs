@@ -52,7 +52,9 @@ impl Callers {
         let session = self.grants.spend(&grant, invitation, self.session()).await?;
         let session = session.ok_or_else(useless)?.token;
         if grant.owner.is_empty() {
-            return self.begin(&self.people.create_first_admin().await?, grant.terms).await;
+            self.grants.revoke(&grant.id).await?;
+            let admin = self.people.create_first_admin().await?.ok_or_else(useless)?;
+            return self.begin(&admin, grant.terms).await;
         }
         self.record_sign_in(&self.people.owning(&grant.owner).await?, &grant.id);
         Ok(session)

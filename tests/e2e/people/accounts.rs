@@ -144,6 +144,45 @@ async fn a_person_manages_only_their_own_keys_and_gains_no_right_by_it() {
 }
 
 #[tokio::test]
+async fn a_weak_or_limited_key_reaches_no_further_through_its_person() {
+    let stack = Locked::up(Site::new()).await;
+    stack.add_person("editor", json!({})).await;
+    let page = stack.sign_in("editor").await.page;
+    let key = async |fields: Value| {
+        let created = page.post("/api/gateway/keys", fields).await.ok();
+        stack.backend.with_key(created["key"].as_str().unwrap())
+    };
+    let bot = key(json!({"name": "bot", "scopes": ["write", "approve"], "tools": ["add_*"]})).await;
+    let reader = key(json!({"name": "reader", "scopes": ["approve"]})).await;
+    let waiting = page.post("/api/chat", json!({"message": "Delete user 1"})).await.ok();
+    let [id, conversation] = [&waiting["pending_approval"]["id"], &waiting["conversation_id"]]
+        .map(|it| it.as_str().unwrap());
+    let (approval, approve) = (format!("/api/approvals/{id}"), json!({"approve": true}));
+
+    let own = converse(&bot).await;
+    assert_eq!(conversations(&page).await, [conversation.into(), own.clone()]);
+    assert_eq!(conversations(&bot).await, [own]);
+    assert_eq!(bot.get("/api/gateway/approvals").await.ok()["total"], 0);
+    for hidden in [
+        bot.post(&approval, approve.clone()).await,
+        bot.post(&format!("/api/gateway/approvals/{id}"), approve.clone()).await,
+        bot.get(&format!("/api/conversations/{conversation}")).await,
+        bot.delete(&format!("/api/conversations/{conversation}")).await,
+        bot.post("/api/chat", json!({"message": "Delete user 1", "conversation_id": conversation}))
+            .await,
+    ] {
+        assert_eq!(hidden.status, 404, "{}", hidden.text);
+    }
+    reader.post(&approval, approve.clone()).await.assert_problem(403, "`write`");
+    let session = page.get("/api/gateway/clients").await.ok()["clients"][0]["id"].take();
+    reader
+        .delete(&format!("/api/gateway/clients/{}", session.as_str().unwrap()))
+        .await
+        .assert_problem(403, "`write`");
+    assert_eq!(page.post(&approval, approve).await.ok()["tool_calls"][0]["is_error"], false);
+}
+
+#[tokio::test]
 async fn removing_a_person_ends_all_their_credentials_and_their_id_inherits_nothing() {
     end_a_person(Site::new()).await;
 }

@@ -106,10 +106,11 @@ async fn a_code_needs_its_client_verifier_and_redirect_and_works_once() {
     ] {
         assert_oauth_error(&client.exchange(&code, &[change]).await, 400, "invalid_grant", cause);
     }
-    let as_refresh_token = client.refresh(&json!({"refresh_token": code})).await;
-    assert_oauth_error(&as_refresh_token, 400, "invalid_grant", "unknown");
-
     let gateway = stack.gateway.with_key(access_token(&client.exchange(&code, &[]).await.ok()));
+    for as_refresh_token in [code.clone(), code.replace("tyc_", "tyr_")] {
+        let refused = client.refresh(&json!({"refresh_token": as_refresh_token})).await;
+        assert_oauth_error(&refused, 400, "invalid_grant", "unknown");
+    }
     gateway.get("/mcp/tools").await.ok();
     assert_oauth_error(&client.exchange(&code, &[]).await, 400, "invalid_grant", "used before");
     until_refused(&gateway).await;

@@ -79,7 +79,9 @@ impl<'a> Keeper<'a> {
         }
         cut_results(&mut entries, limits.result);
         let exchange = self.exchange(turn, stage);
-        if let Some(place) = writer.save(owner, &self.placing, &exchange, &entries, row).await? {
+        if let Some(place) =
+            writer.save(turn.caller.as_deref(), &self.placing, &exchange, &entries, row).await?
+        {
             self.placing = Placing::At(place);
         }
         self.lease = self.lease.take().or(first_lease);

@@ -204,7 +204,8 @@ fn opening(question: &Question, context: &CallContext) -> String {
         Memory::Caller(history) => Some(history),
         _ => None,
     };
+    let by = Identity::from(context);
     let request =
-        json!([Identity::from(context).owner(), context.agent, history, question.message]);
+        json!([by.owner().to_owned() + by.confined_to(), context.agent, history, question.message]);
     hex::encode(Sha256::digest(request.to_string()))
 }

@@ -21,13 +21,15 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/1_conversations.sql"),
     include_str!("../../migrations/2_callers.sql"),
     include_str!("../../migrations/3_open_turns.sql"),
-    include_str!("../../migrations/4_usage.sql"),
+    include_str!("../../migrations/4_people.sql"),
 ];
 
 /// One caller's conversations.
 pub(crate) struct Conversations<'a> {
     pool: &'a AnyPool,
     owner: &'a str,
+    /// Unless empty, only those that this credential began.
+    credential: &'a str,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -83,7 +85,7 @@ pub(crate) async fn open_store(database: &Database) -> Result<AnyPool, OpenError
 
 impl<'a> Conversations<'a> {
     pub(crate) fn of(caller: &'a Identity, pool: &'a AnyPool) -> Self {
-        Self { pool, owner: caller.owner() }
+        Self { pool, owner: caller.owner(), credential: caller.confined_to() }
     }
 
     /// The turn with this number, or else the last.
@@ -94,9 +96,14 @@ impl<'a> Conversations<'a> {
     ) -> Result<Option<Exchange>, ToolError> {
         let exchange = sqlx::query_scalar::<_, String>(
             "SELECT exchange FROM turns JOIN conversations ON id = conversation_id \
-             WHERE id = $1 AND owner = $2 AND number = COALESCE(NULLIF($3, 0), conversations.turns)",
+             WHERE id = $1 AND owner = $2 AND $3 IN ('', credential) \
+             AND number = COALESCE(NULLIF($4, 0), conversations.turns)",
         );
-        let exchange = exchange.bind(id).bind(self.owner).bind(number.unwrap_or_default());
+        let exchange = exchange
+            .bind(id)
+            .bind(self.owner)
+            .bind(self.credential)
+            .bind(number.unwrap_or_default());
         let exchange = exchange.fetch_optional(self.pool).await.map_err(read_error)?;
         exchange.as_deref().map(parse).transpose()
     }
@@ -105,10 +112,11 @@ impl<'a> Conversations<'a> {
     pub(crate) async fn history(&self, id: &str, budget: usize) -> Result<Vec<Entry>, ToolError> {
         let mut turns = sqlx::query_scalar::<_, String>(
             "SELECT transcript FROM turns JOIN conversations ON id = conversation_id \
-             WHERE id = $1 AND owner = $2 ORDER BY number DESC",
+             WHERE id = $1 AND owner = $2 AND $3 IN ('', credential) ORDER BY number DESC",
         )
         .bind(id)
         .bind(self.owner)
+        .bind(self.credential)
         .fetch(self.pool)
         .map_err(read_error);
         let mut history = History::new(budget);
@@ -132,23 +140,27 @@ impl<'a> Conversations<'a> {
         let size = PageSize::new(page.limit);
         let rows: Vec<SummaryRow> = sqlx::query_as(
             "SELECT id, title, created_at, updated_at FROM conversations \
-             WHERE owner = $4 AND (updated_at, id) < ($1, $2) \
+             WHERE owner = $4 AND $5 IN ('', credential) AND (updated_at, id) < ($1, $2) \
              ORDER BY updated_at DESC, id DESC LIMIT $3",
         )
         .bind(before)
         .bind(last_id)
         .bind(i64::from(size.to_fetch()))
         .bind(self.owner)
+        .bind(self.credential)
         .fetch_all(self.pool)
         .await
         .map_err(read_error)?;
         let (rows, next_cursor) =
             size.cut(rows, |(id, .., updated_at)| format!("{updated_at}_{id}"));
-        let total = sqlx::query_scalar("SELECT COUNT(*) FROM conversations WHERE owner = $1")
-            .bind(self.owner)
-            .fetch_one(self.pool)
-            .await
-            .map_err(read_error)?;
+        let total = sqlx::query_scalar(
+            "SELECT COUNT(*) FROM conversations WHERE owner = $1 AND $2 IN ('', credential)",
+        )
+        .bind(self.owner)
+        .bind(self.credential)
+        .fetch_one(self.pool)
+        .await
+        .map_err(read_error)?;
         let conversations = rows.into_iter().map(summary).collect();
         Ok(ConversationList { conversations, total, next_cursor })
     }
@@ -158,10 +170,11 @@ impl<'a> Conversations<'a> {
         let last = i64::from(after) + i64::from(page.limit);
         let (title, created_at, updated_at, total) = sqlx::query_as(
             "SELECT title, created_at, updated_at, turns FROM conversations \
-             WHERE id = $1 AND owner = $2",
+             WHERE id = $1 AND owner = $2 AND $3 IN ('', credential)",
         )
         .bind(id)
         .bind(self.owner)
+        .bind(self.credential)
         .fetch_optional(self.pool)
         .await
         .map_err(read_error)?
@@ -185,9 +198,12 @@ impl<'a> Conversations<'a> {
     }
 
     pub(crate) async fn delete(&self, id: &str) -> Result<(), ToolError> {
-        let delete = sqlx::query("DELETE FROM conversations WHERE id = $1 AND owner = $2")
-            .bind(id)
-            .bind(self.owner);
+        let delete = sqlx::query(
+            "DELETE FROM conversations WHERE id = $1 AND owner = $2 AND $3 IN ('', credential)",
+        )
+        .bind(id)
+        .bind(self.owner)
+        .bind(self.credential);
         match delete.execute(self.pool).await.map_err(store_error)?.rows_affected() {
             0 => Err(unknown(id)),
             _ => Ok(()),

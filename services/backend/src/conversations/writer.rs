@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
 use toolyard_sql::store_error;
-use toolyard_tools::ToolError;
+use toolyard_tools::{Caller, ToolError};
 use tracing::{Instrument, Span};
 
 use super::{Exchange, unknown};
@@ -36,6 +36,7 @@ type Saved = Result<Option<TurnPlace>, ToolError>;
 struct Save {
     placing: Placing,
     owner: String,
+    credential: String,
     title: String,
     exchange: String,
     transcript: String,
@@ -64,7 +65,7 @@ impl TurnWriter {
     /// Writes a turn to its conversation and, with `open`, what it needs to go on: both or neither.
     pub(crate) async fn save(
         &self,
-        owner: &str,
+        caller: Option<&Caller>,
         placing: &Placing,
         exchange: &Exchange,
         transcript: &[Entry],
@@ -73,7 +74,8 @@ impl TurnWriter {
         let (done, outcome) = oneshot::channel();
         let save = Save {
             placing: placing.clone(),
-            owner: owner.to_owned(),
+            owner: caller.map_or("", |caller| &caller.id).to_owned(),
+            credential: caller.map_or("", Caller::credential).to_owned(),
             title: title(&exchange.message),
             exchange: serde_json::to_string(exchange).map_err(ToolError::internal)?,
             transcript: serde_json::to_string(transcript).map_err(ToolError::internal)?,
@@ -148,8 +150,8 @@ async fn take_place(
         Placing::Nowhere => return Ok(None),
         Placing::First(id) => (
             id,
-            "INSERT INTO conversations (created_at, updated_at, id, owner, title, turns) \
-             VALUES ($1, $1, $2, $3, $4, 1) ON CONFLICT (id) DO NOTHING RETURNING turns",
+            "INSERT INTO conversations (created_at, updated_at, id, owner, title, credential, turns) \
+             VALUES ($1, $1, $2, $3, $4, $5, 1) ON CONFLICT (id) DO NOTHING RETURNING turns",
         ),
         Placing::Last(id) => (
             id,
@@ -167,7 +169,7 @@ async fn take_place(
         .bind(conversation_id)
         .bind(&save.owner);
     let query = match &save.placing {
-        Placing::First(_) => query.bind(&save.title),
+        Placing::First(_) => query.bind(&save.title).bind(&save.credential),
         Placing::At(place) => query.bind(place.number),
         Placing::Nowhere | Placing::Last(_) => query,
     };

@@ -79,6 +79,7 @@ impl OpenTurns {
             .bind(by.owner())
             .fetch_optional(&self.pool);
         let found = Found::read(row.await.map_err(store_error)?.ok_or_else(unknown)?)?;
+        let found = Some(found).filter(|found| found.is_open_to(by)).ok_or_else(unknown)?;
         let expired = "SELECT has_expired FROM turn_approvals WHERE approval_id = $1";
         let expired = sqlx::query_scalar(expired).bind(approval_id).fetch_optional(&self.pool);
         Ok((found, expired.await.map_err(store_error)? == Some(1_i64)))
@@ -97,7 +98,8 @@ impl OpenTurns {
             .bind(storable(conversation_id))
             .bind(caller.owner())
             .fetch_optional(&self.pool);
-        row.await.map_err(store_error)?.map(Found::read).transpose()
+        let found = row.await.map_err(store_error)?.map(Found::read).transpose()?;
+        Ok(found.filter(|found| found.is_open_to(caller)))
     }
 
     /// The latest turn that began with this request a short while ago, wrote, and has no sequel.
@@ -134,7 +136,8 @@ impl OpenTurns {
             .bind(caller.owner())
             .bind(MOST_WAITING_AT_ONCE)
             .fetch_all(&self.pool);
-        rows.await.map_err(store_error)?.into_iter().map(Found::read).collect()
+        let rows = rows.await.map_err(store_error)?.into_iter().map(Found::read);
+        rows.filter(|found| found.as_ref().map_or(true, |it| it.is_open_to(caller))).collect()
     }
 
     /// The ids of some turns that have waited too long.
@@ -191,6 +194,12 @@ impl Found {
             Arc::make_mut(caller).act_for(&owner);
         }
         Ok(Self { id, version, held_until, waits_until, place, turn })
+    }
+
+    /// A turn that has finished shows its reply only through its conversation, which has its own check.
+    fn is_open_to(&self, by: &Identity) -> bool {
+        let asker = self.turn.as_ref().and_then(|turn| turn.caller.as_ref());
+        asker.is_none_or(|asker| ["", asker.credential()].contains(&by.confined_to()))
     }
 
     /// When its lease ends, if someone runs the turn.

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use sqlx::{AnyConnection, AnyPool};
 use toolyard_tools::Caller;
 
-use super::{Row, Usage, between_lines, today};
+use super::{Usage, between_lines, today};
 
 /// The longest that spending waits, and so the most that a crash can lose.
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -27,6 +27,16 @@ struct Line {
     usage: Usage,
 }
 
+impl Line {
+    fn new(caller: &Caller, usage: Usage) -> Self {
+        Self {
+            name: caller.name.replace('\0', " "),
+            member_of: between_lines(&caller.groups),
+            usage,
+        }
+    }
+}
+
 impl Ledger {
     pub(crate) fn new(pool: AnyPool) -> Self {
         Self { pool, waiting: Mutex::default(), writing: Default::default() }
@@ -41,10 +51,10 @@ impl Ledger {
 
     pub(super) fn add(&self, caller: Option<&Caller>, model: &str, usage: Usage) {
         if usage != Usage::default() {
-            let Caller { id, name, groups, .. } = caller.cloned().unwrap_or_default();
-            let line =
-                Line { name: name.replace('\0', " "), member_of: between_lines(&groups), usage };
-            self.put([today().to_string(), id.replace('\0', " "), model.to_owned()], line);
+            let nobody = Caller::default();
+            let caller = caller.unwrap_or(&nobody);
+            let key = [today().to_string(), caller.id.replace('\0', " "), model.to_owned()];
+            self.put(key, Line::new(caller, usage));
         }
     }
 
@@ -83,19 +93,19 @@ impl Ledger {
     }
 }
 
-/// Counts what `former` has spent as `owner`'s. Of replicas that race, one gets the rows.
+/// Counts what `former` has spent as the person's. Of replicas that race, one gets the rows.
 pub(crate) async fn hand_over(
     connection: &mut AnyConnection,
     former: &str,
-    owner: &str,
+    person: &Caller,
 ) -> sqlx::Result<()> {
     let take = "DELETE FROM usage WHERE owner = $1 \
-                RETURNING day, member_of, model, name, turns, calls, input_tokens, output_tokens";
-    let rows: Vec<Row> = sqlx::query_as(take).bind(former).fetch_all(&mut *connection).await?;
-    for (day, member_of, model, name, turns, calls, input, output) in rows {
-        let line =
-            Line { name, member_of, usage: Usage::of_columns([turns, calls, input, output]) };
-        store(connection, &[day, owner.to_owned(), model], &line).await?;
+                RETURNING day, model, turns, calls, input_tokens, output_tokens";
+    let rows: Vec<(String, String, i64, i64, i64, i64)> =
+        sqlx::query_as(take).bind(former).fetch_all(&mut *connection).await?;
+    for (day, model, turns, calls, input, output) in rows {
+        let line = Line::new(person, Usage::of_columns([turns, calls, input, output]));
+        store(connection, &[day, person.id.clone(), model], &line).await?;
     }
     Ok(())
 }

@@ -22,9 +22,6 @@ pub(crate) use self::{
 /// No model's step comes near this, and sums of such counts cannot overflow.
 const MOST_TOKENS_AT_ONCE: u64 = 1 << 32;
 
-/// Four columns of text, then the turns, the calls, and the input and output tokens.
-type Row = (String, String, String, String, i64, i64, i64, i64);
-
 /// Tokens of a language model, and tool calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
 pub(crate) struct Usage {

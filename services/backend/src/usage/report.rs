@@ -13,7 +13,7 @@ use toolyard_tools::{
 };
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Row, Usage};
+use super::Usage;
 
 const USUAL_PAGE: u16 = 500;
 const LARGEST_PAGE: u16 = 1000;
@@ -60,6 +60,9 @@ struct UsageLine {
     /// Input and output together.
     tokens: u64,
 }
+
+/// The day, the owner, the model, the name, and the counts.
+type Row = (String, String, String, String, i64, i64, i64, i64);
 
 /// An admin gets everyone's.
 pub(crate) async fn report(

@@ -63,7 +63,9 @@ export async function askConsent({ me }, sealed) {
 
 /** @param {ConsentRequest} asked */
 function destination({ redirect_uri, stays_on_device, client_host }) {
-  const place = stays_on_device ? "a program on this device" : new URL(redirect_uri).host;
+  const { protocol, host } = new URL(redirect_uri);
+  const elsewhere = protocol === "https:" ? host : `whatever opens ${protocol} addresses`;
+  const place = stays_on_device ? "a program on this device" : elsewhere;
   const origin = client_host
     ? `Its name comes from ${client_host}.`
     : "It has chosen its own name.";

@@ -9,7 +9,7 @@ use toolyard_runtime::{
 use toolyard_tools::Scope;
 use utoipa::ToSchema;
 
-use super::{Admin, InQuery, NameInPath, PageQuery, Whose, require_as_strong};
+use super::{Admin, InQuery, NameInPath, PageQuery, Whose};
 use crate::{
     catalogue::no_such,
     grants::{self, Grant, Terms},
@@ -72,10 +72,13 @@ pub(super) async fn revoke_client(
     by: Identity,
     id: NameInPath,
 ) -> Result<StatusCode, Problem> {
-    let (id, grants) = (id?.0, &admin.checkpoint.callers.grants);
-    require_as_strong(&by, &[])?;
-    let grant = grants.read(&id).await?.filter(|it| by.has(Scope::Admin) || it.owner == by.owner());
-    grants.revoke(&grant.ok_or_else(|| no_such("client", &id))?.id).await?;
+    let (id, callers) = (id?.0, &admin.checkpoint.callers);
+    let grant = callers.grants.read(&id).await?;
+    let grant = grant.filter(|it| by.has(Scope::Admin) || it.owner == by.owner());
+    let grant = grant.ok_or_else(|| no_such("client", &id))?;
+    let scopes = view(&grant, &by).scopes.unwrap_or(Scope::ALL.into());
+    admin.require_may_end(&by, &format!("{}{id}", grants::CALLER_PREFIX), &scopes).await?;
+    callers.grants.revoke(&grant.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

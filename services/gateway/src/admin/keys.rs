@@ -152,13 +152,9 @@ pub(super) async fn revoke_key(
     by: Identity,
     id: NameInPath,
 ) -> Result<StatusCode, Problem> {
-    let (mut key, callers) = (find(&admin, &by, &id?).await?, &admin.checkpoint.callers);
-    if !by.has(Scope::Admin) && by.caller().is_some_and(|it| it.credential() != key.caller.id) {
-        // The key may have been given more than its person has today.
-        key.caller.keep_within(&callers.people.owning(&key.owner).await?.scopes());
-        require_as_strong(&by, &key.caller.scopes)?;
-    }
-    callers.keys.revoke(&key).await?;
+    let key = find(&admin, &by, &id?).await?;
+    admin.require_may_end(&by, &key.caller.id, &key.caller.scopes).await?;
+    admin.checkpoint.callers.keys.revoke(&key).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -117,6 +117,21 @@ impl Admin {
         }
         self.checkpoint.callers.people.read(id).await
     }
+
+    /// A credential may end itself, and another of its person's that can do no more today.
+    async fn require_may_end(
+        &self,
+        by: &Identity,
+        credential: &str,
+        scopes: &[Scope],
+    ) -> Result<(), ToolError> {
+        if by.has(Scope::Admin) || by.caller().is_some_and(|it| it.credential() == credential) {
+            return Ok(());
+        }
+        let most = self.checkpoint.callers.people.owning(by.owner()).await?.scopes();
+        let today: Vec<_> = scopes.iter().copied().filter(|it| it.is_given_by(&most)).collect();
+        require_as_strong(by, &today)
+    }
 }
 
 /// A credential makes, renews or ends no other that has more rights than itself.

@@ -13,13 +13,14 @@ use toolyard_runtime::{
     Identity,
     http::{Json, Problem},
 };
-use toolyard_tools::JsonObject;
+use toolyard_tools::{JsonObject, Scope};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Admin, InQuery, NameInPath, PageQuery, require_as_strong};
 use crate::{
     definitions,
     people::{PeoplePage, Person, PersonDefinition, PersonView},
+    secrets::denied,
     store,
 };
 
@@ -139,6 +140,12 @@ pub(super) async fn invite_person(
 ) -> Result<impl IntoResponse, Problem> {
     let person = admin.person_for(&by, &id?).await?;
     require_as_strong(&by, &person.scopes())?;
+    // An invitation's session never goes back to the issuer, so their groups would stand for ever.
+    if !by.has(Scope::Admin) && admin.checkpoint.callers.people.signs_in_at_issuer(&person).await? {
+        return Err(
+            denied("Your account uses single sign-on. Use that on the other device too.").into()
+        );
+    }
     let life = definitions::life(query?.expires_in.as_deref(), 7 * DAY, (30 * DAY, "30 days"))?;
     let page = admin.address.page(&request);
     let url = admin.checkpoint.callers.invite(&person.owner, &page, life).await?;

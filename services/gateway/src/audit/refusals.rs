@@ -48,6 +48,7 @@ impl Sums {
                 caller: text(&refusal.caller),
                 caller_name: text(&refusal.caller_name),
                 outcome: Outcome::Denied,
+                trace_id: String::new(),
                 detail: Some(format!("At the {}: {reason}", cut(service))),
                 ..Record::new(&format!("refuse {}", refusal.status))
             }

@@ -12,7 +12,7 @@ use toolyard_runtime::{
 use toolyard_tools::{JsonObject, Scope, ToolError};
 use url::Url;
 
-use super::{Authority, authorize::Asked, redirects::is_loopback};
+use super::{Authority, authorize::Asked};
 use crate::{
     grants::Terms,
     secrets::{self, denied},
@@ -46,7 +46,7 @@ pub(super) async fn show(
         "client_name": terms.client_name,
         "client_host": document.as_ref().and_then(Url::host_str),
         "redirect_uri": way_back.url,
-        "stays_on_device": is_loopback(&way_back.url) || way_back.url.scheme() != "https",
+        "stays_on_device": way_back.url.scheme() == "http",
         "scopes": terms.scopes,
         "is_whole_account": terms.audience.is_none(),
     })))

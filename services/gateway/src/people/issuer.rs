@@ -6,8 +6,11 @@ use toolyard_runtime::{Settings, people::OidcConfig};
 use toolyard_sql::{read_error, store_error};
 use toolyard_tools::{Scope, ToolError};
 
-use super::{People, Person, PersonDefinition, add_alias, insert, person::USUAL_SCOPES};
-use crate::{secrets::denied, store::storable};
+use super::{People, Person, PersonDefinition, REMOVED, add_alias, insert, person::USUAL_SCOPES};
+use crate::{
+    secrets::{denied, hash},
+    store::storable,
+};
 
 const LONGEST_NAME: usize = 128;
 
@@ -80,10 +83,28 @@ impl People {
         let update = sqlx::query(update).bind(json!(profile.groups).to_string()).bind(&owner);
         update.execute(&self.pool).await.map_err(store_error)?;
         let person = self.owning(&owner).await?;
-        if person.came_by_setting {
-            self.rules.require_admitted(profile)?;
+        match self.rules.require_admitted(profile) {
+            Err(refusal) if person.came_by_setting => {
+                let sign_out = sqlx::query("DELETE FROM grants WHERE owner = $1").bind(&owner);
+                sign_out.execute(&self.pool).await.map_err(store_error).and(Err(refusal))
+            }
+            _ => Ok(person),
         }
-        Ok(person)
+    }
+
+    pub(crate) async fn signs_in_at_issuer(&self, person: &Person) -> Result<bool, ToolError> {
+        let any =
+            sqlx::query("SELECT 1 FROM aliases WHERE owner = $1 AND issuer = $2 AND issuer <> ''");
+        let any = any.bind(&person.owner).bind(&self.rules.issuer).fetch_optional(&self.pool);
+        Ok(any.await.map_err(read_error)?.is_some())
+    }
+
+    /// For someone who was removed before they had ever signed in at the issuer.
+    async fn require_not_removed(&self, profile: &Profile) -> Result<(), ToolError> {
+        let Some(email) = &profile.email else { return Ok(()) };
+        let any = sqlx::query("SELECT 1 FROM people WHERE id IS NULL AND record = $1");
+        let any = any.bind(hash(&email.trim().to_lowercase())).fetch_optional(&self.pool);
+        any.await.map_err(read_error)?.map_or(Ok(()), |_| Err(denied(REMOVED)))
     }
 
     /// A person with the profile's address who has never signed in at this issuer. An address that
@@ -104,11 +125,14 @@ impl People {
         awaited: Option<String>,
         profile: &Profile,
     ) -> Result<String, ToolError> {
+        if awaited.is_none() {
+            self.rules.require_admitted(profile)?;
+            self.require_not_removed(profile).await?;
+        }
         let mut transaction = self.pool.begin().await.map_err(store_error)?;
         let owner = match awaited {
             Some(owner) => owner,
             None => {
-                self.rules.require_admitted(profile)?;
                 let name = profile.name.replace(char::is_control, " ");
                 let name = &name[..name.floor_char_boundary(LONGEST_NAME)];
                 let named = PersonDefinition::named(name, &self.rules.scopes);
@@ -117,7 +141,9 @@ impl People {
             }
         };
         let linking = add_alias(&mut transaction, (subject, &self.rules.issuer), &owner);
-        linking.await.map_err(store_error)?;
+        if !linking.await.map_err(store_error)? {
+            return Err(ToolError::conflict("You were signed in elsewhere meanwhile. Try again."));
+        }
         transaction.commit().await.map_err(store_error)?;
         Ok(owner)
     }

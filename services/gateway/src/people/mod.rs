@@ -24,6 +24,8 @@ use crate::{
     store::{self, storable},
 };
 
+const REMOVED: &str = "The person was removed from Toolyard.";
+
 #[derive(Clone)]
 pub(crate) struct People {
     pub(crate) pool: AnyPool,
@@ -58,9 +60,14 @@ impl People {
         self.owning(&owner).await
     }
 
-    pub(crate) async fn create_first_admin(&self) -> Result<Person, ToolError> {
+    /// `None` once anyone else has been let in, as the link for this is in the log.
+    pub(crate) async fn create_first_admin(&self) -> Result<Option<Person>, ToolError> {
+        let anyone = sqlx::query("SELECT 1 FROM people LIMIT 1").fetch_optional(&self.pool).await;
+        if anyone.map_err(read_error)?.is_some() {
+            return Ok(None);
+        }
         let admin = PersonDefinition::named("Admin", &[Scope::Admin]);
-        self.create(admin).await
+        self.create(PersonDefinition { id: Some("admin".to_owned()), ..admin }).await.map(Some)
     }
 
     pub(crate) async fn read(&self, id: &str) -> Result<Person, ToolError> {
@@ -72,7 +79,7 @@ impl People {
     pub(crate) async fn owning(&self, owner: &str) -> Result<Person, ToolError> {
         let row = select!("WHERE owner = $1 AND id IS NOT NULL").bind(storable(owner));
         let row = row.fetch_optional(&self.pool).await.map_err(read_error)?;
-        self.person(row.ok_or_else(|| denied("The person was removed from Toolyard."))?)
+        self.person(row.ok_or_else(|| denied(REMOVED))?)
     }
 
     pub(crate) async fn list(&self, cursor: &str, limit: u16) -> Result<PeoplePage, ToolError> {
@@ -108,9 +115,10 @@ impl People {
     pub(crate) async fn remove(&self, person: &Person) -> Result<(), ToolError> {
         let removing = async {
             let mut transaction = self.pool.begin().await?;
+            let email = person.definition.email.as_deref().map(secrets::hash).unwrap_or_default();
+            let erase = "UPDATE people SET id = NULL, email = NULL, record = $2, issuer_groups = '' WHERE owner = $1";
+            sqlx::query(erase).bind(&person.owner).bind(email).execute(&mut *transaction).await?;
             for statement in [
-                "UPDATE people SET id = NULL, email = NULL, record = '', issuer_groups = '' \
-                 WHERE owner = $1",
                 "DELETE FROM grants WHERE owner = $1",
                 "UPDATE approvals SET status = 'rejected' WHERE owner = $1 AND status = 'pending'",
             ] {
@@ -150,17 +158,25 @@ impl People {
     }
 }
 
-/// Gives `owner` what a key or a subject has owned so far. The backend does so for conversations.
+/// Gives `owner` what a key or a subject has owned so far; the backend does so for conversations.
+/// False if it is another living person's.
 pub(crate) async fn add_alias(
     connection: &mut AnyConnection,
     (caller, issuer): (&str, &str),
     owner: &str,
-) -> sqlx::Result<()> {
-    let add = "INSERT INTO aliases (caller, issuer, owner) VALUES ($1, $2, $3) \
-               ON CONFLICT (caller, issuer) DO UPDATE SET owner = excluded.owner";
-    sqlx::query(add).bind(caller).bind(issuer).bind(owner).execute(&mut *connection).await?;
+) -> sqlx::Result<bool> {
+    let add = sqlx::query(
+        "INSERT INTO aliases (caller, issuer, owner) VALUES ($1, $2, $3) \
+         ON CONFLICT (caller, issuer) DO UPDATE SET owner = excluded.owner WHERE aliases.owner = $3 \
+         OR EXISTS (SELECT 1 FROM people WHERE people.owner = aliases.owner AND id IS NULL)",
+    );
+    if add.bind(caller).bind(issuer).bind(owner).execute(&mut *connection).await?.rows_affected()
+        == 0
+    {
+        return Ok(false);
+    }
     let hand_over = sqlx::query("UPDATE approvals SET owner = $1 WHERE owner = $2");
-    hand_over.bind(owner).bind(caller).execute(connection).await.map(drop)
+    hand_over.bind(owner).bind(caller).execute(connection).await.map(|_| true)
 }
 
 /// Returns the new person's `owner`.
@@ -191,11 +207,6 @@ async fn insert(
         .bind(i64::from(came_by_setting))
         .bind(store::now());
         if let Some(owner) = insert.fetch_optional(&mut *connection).await.map_err(explain_clash)? {
-            if definition.scopes.iter().flatten().any(|&scope| scope == Scope::Admin) {
-                // There is an admin now, so the link in the log must make no other.
-                let end_first_link = sqlx::query("DELETE FROM grants WHERE owner = ''");
-                end_first_link.execute(connection).await.map_err(store_error)?;
-            }
             return Ok(owner);
         }
     }

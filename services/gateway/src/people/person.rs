@@ -111,7 +111,13 @@ impl Person {
     pub(crate) fn take(&self, mut caller: Caller) -> Caller {
         caller.act_for(&self.owner);
         caller.keep_within(&self.scopes());
-        (caller.name, caller.groups) = (self.definition.name.clone(), self.groups());
+        // An issuer's token may name a group that they have joined since they last signed in.
+        let is_issuers = caller.credential().starts_with("oidc:");
+        let mut groups = self.groups();
+        groups.extend(caller.groups.drain(..).filter(|_| is_issuers));
+        groups.sort();
+        groups.dedup();
+        (caller.name, caller.groups) = (self.definition.name.clone(), groups);
         caller
     }
 

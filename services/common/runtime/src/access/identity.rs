@@ -27,6 +27,14 @@ impl Identity {
         self.caller().map_or("", |caller| &caller.id)
     }
 
+    /// Empty, unless this is a person's key that is limited to agents or tools. Such a key reaches
+    /// only what it began, as the rest of its person's shows results of other tools.
+    #[doc(hidden)]
+    pub fn confined_to(&self) -> &str {
+        let confined = self.caller().filter(|it| it.person().is_some() && it.is_limited());
+        confined.map_or("", Caller::credential)
+    }
+
     pub fn has(&self, scope: Scope) -> bool {
         self.caller().is_none_or(|caller| caller.has(scope))
     }

@@ -20,3 +20,7 @@ CREATE TABLE budgets (
     holder TEXT PRIMARY KEY,
     daily_tokens BIGINT NOT NULL
 );
+
+-- The credential that began it.
+ALTER TABLE conversations ADD COLUMN credential TEXT NOT NULL DEFAULT '';
+UPDATE conversations SET credential = owner;
