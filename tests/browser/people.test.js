@@ -81,9 +81,12 @@ test("a group, a verified domain or an admin admits a person, and nothing else d
 
 test("whoever has left the group, or was removed, cannot come back", async () => {
   for (const account of ["mover", "leaver"]) await arrives(account, "Groups: staff");
+  const { key } = await stack.admin("/keys", { name: "laptop", person: "a-mover" });
   accounts.mover.groups = ["alumni"];
   await stack.admin("/people/a-leaver", undefined, "DELETE");
   await arrives("mover", "not admitted");
+  const headers = { authorization: `Bearer ${key}` };
+  assert.equal((await fetch(`${stack.gateway}/tools`, { headers })).status, 401);
   await arrives("leaver", "was removed");
   await stack.admin("/people", { name: "Invitee", email: "Invitee@example.org" });
   await stack.admin("/people/invitee", undefined, "DELETE");

@@ -93,6 +93,7 @@ export interface Approval {
 export interface HeldCall extends Approval {
   status: "pending" | "running" | "succeeded" | "failed" | "rejected" | "expired" | "unknown";
   origin: "chat" | "direct";
+  caller_name: string | null;
   error?: string;
 }
 

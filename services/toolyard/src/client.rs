@@ -111,7 +111,7 @@ impl Client {
     pub(crate) fn new(base: &str) -> anyhow::Result<Self> {
         let base = Url::parse(base)?;
         if !matches!(base.scheme(), "http" | "https") {
-            bail!("--url must start with http:// or https://");
+            bail!("The address (--url) must start with http:// or https://");
         }
         let mut http = reqwest::Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)

@@ -43,10 +43,12 @@ struct Running {
 pub(crate) fn up(args: &CommonArgs) -> ExitCode {
     run_program("toolyard", args.settings(), async |settings| {
         Stack::run(settings, async |stack| {
+            // A browser's session is for one host name, and invitations use this one.
+            let url_of = |service| stack.url_of(service).replace("//127.0.0.1:", "//localhost:");
             eprintln!("\nToolyard is up. Stop it with Ctrl-C.");
-            eprintln!("  web page  {}/", stack.url_of("backend"));
-            eprintln!("  chat API  {}/api/chat", stack.url_of("backend"));
-            eprintln!("  MCP       {}/mcp\n", stack.url_of("gateway"));
+            eprintln!("  web page  {}/", url_of("backend"));
+            eprintln!("  chat API  {}/api/chat", url_of("backend"));
+            eprintln!("  MCP       {}/mcp\n", url_of("gateway"));
             std::future::pending().await
         })
         .await

@@ -218,6 +218,25 @@ async fn end_a_person(site: Site) {
 }
 
 #[tokio::test]
+async fn a_leaked_key_is_revoked_by_its_secret_which_the_trail_does_not_keep() {
+    let stack = Locked::up(Site::new()).await;
+    let admin = &stack.admin;
+    admin.post("/people", json!({"name": "Lead", "scopes": ["admin"]})).await.ok();
+    let key = json!({"name": "laptop", "person": "lead", "scopes": ["admin"]});
+    let key = admin.post("/keys", key).await.ok();
+    let (id, secret) = (key["id"].as_str().unwrap(), key["key"].as_str().unwrap());
+    let lead = stack.gateway.with_key(secret);
+    lead.delete("/people/lead").await.assert_problem(400, "yourself");
+    assert_eq!(lead.delete(&format!("/keys/{secret}")).await.status, 204);
+    until_refused(&lead).await;
+
+    for caller in ["lead", id] {
+        let trail = admin.get(&format!("/audit?caller={caller}&since=2020-01-01")).await.ok();
+        assert_eq!(trail["records"][0]["action"], "DELETE /keys/[hidden]", "{trail}");
+    }
+}
+
+#[tokio::test]
 async fn a_policy_that_names_groups_holds_only_for_their_members() {
     let issuer = Issuer::start();
     let stack = Locked::up(issuer.site().with("TOOLYARD_OIDC_GROUPS_CLAIM", "roles")).await;

@@ -112,10 +112,15 @@ async fn come_back(
 
 async fn accept(
     State(door): State<Arc<Door>>,
+    by: Identity,
     request: HeaderMap,
     Json(Invitation { invitation }): Json<Invitation>,
 ) -> Result<impl IntoResponse, Problem> {
     let session = door.gateway.sign_in(Proof::Invitation(invitation)).await?;
+    if by.caller().is_some() {
+        // The invitation is spent, so a failure to end the session before must not cost this one.
+        let _ = door.gateway.sign_out(&by).await;
+    }
     let cookie = PrivateCookie::session(&door.address, &request).set(&session, COOKIE_LIFE);
     Ok((StatusCode::NO_CONTENT, [cookie]))
 }

@@ -35,7 +35,11 @@ export function approvalPage() {
         fill(content, waiting());
         show(id, await send(call, approve).catch(failure));
       }
-      return [call.status === "pending" ? approvalCard(call, decide) : ended(call), sequel];
+      return [
+        call.caller_name && h("p", {}, "Asked for by ", h("strong", {}, call.caller_name), "."),
+        call.status === "pending" ? approvalCard(call, decide) : ended(call),
+        sequel,
+      ];
     });
   }
 

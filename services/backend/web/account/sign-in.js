@@ -79,6 +79,9 @@ function keyForm(signedIn) {
   });
   const stay = h("input", { type: "checkbox" });
   async function tryKey() {
+    if (key.value.includes("/#/invitation/")) {
+      throw new Error("That is an invitation. Open it in the address bar.");
+    }
     remember("key", key.value.trim(), stay.checked ? "localStorage" : "sessionStorage");
     try {
       await request("/api/me");

@@ -20,6 +20,7 @@ use crate::{
     definitions,
     keys::{Key, KeyDefinition, KeyView, no_such_key},
     paging::Page,
+    secrets,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -158,8 +159,11 @@ pub(super) async fn revoke_key(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// To anyone but its person and the admins, a key does not exist.
+/// To anyone but its person and the admins, a key does not exist. After a leak, the secret is all
+/// that one has in hand.
 async fn find(admin: &Admin, by: &Identity, id: &str) -> Result<Key, ToolError> {
-    let key = admin.checkpoint.callers.keys.read(id).await?;
+    let keys = &admin.checkpoint.callers.keys;
+    let is_secret = id.starts_with(secrets::KEY);
+    let key = if is_secret { keys.by_secret(id).await? } else { keys.read(id).await? };
     key.filter(|key| by.has(Scope::Admin) || key.owner == by.owner()).ok_or_else(|| no_such_key(id))
 }

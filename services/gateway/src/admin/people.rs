@@ -117,10 +117,15 @@ pub(super) async fn change_person(
 ))]
 pub(super) async fn remove_person(
     State(admin): State<Admin>,
+    by: Identity,
     id: NameInPath,
 ) -> Result<StatusCode, Problem> {
     let people = &admin.checkpoint.callers.people;
-    people.remove(&people.read(&id?).await?).await?;
+    let person = people.read(&id?).await?;
+    if person.owner == by.owner() {
+        return Err(Problem::bad_request("You cannot remove yourself. Another admin can."));
+    }
+    people.remove(&person).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

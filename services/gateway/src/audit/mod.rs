@@ -136,7 +136,7 @@ impl Record {
         Self {
             id: Uuid::now_v7().to_string(),
             time: store::show_time(store::now()),
-            action: redaction::cut(action),
+            action: redaction::of_name(action),
             trace_id: telemetry::trace_id(),
             ..Self::default()
         }
@@ -146,9 +146,9 @@ impl Record {
 impl Entry {
     pub(crate) fn of_tool(mut self, tool: &str, context: &CallContext) -> Self {
         let origin = if context.origin == Origin::Chat { "chat" } else { "direct" };
-        self.record.tool = Some(redaction::cut(tool));
+        self.record.tool = Some(redaction::of_name(tool));
         self.record.origin = Some(origin.to_owned());
-        self.record.agent = context.agent.as_deref().map(redaction::cut);
+        self.record.agent = context.agent.as_deref().map(redaction::of_name);
         self
     }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toolyard_tools::JsonObject;
 
-use crate::secrets::PREFIXES;
+use crate::secrets::{LENGTH, PREFIXES};
 
 const HIDDEN: &str = "[hidden]";
 const SECRET_WORDS: [&str; 10] = [
@@ -41,7 +41,7 @@ impl Redaction {
         if self.values > MOST_VALUES || self.hidden.iter().any(quotes) {
             return HIDDEN.to_owned();
         }
-        cut(message)
+        of_name(message)
     }
 
     fn of_fields(&mut self, fields: &JsonObject, is_secret: bool) -> Value {
@@ -87,6 +87,17 @@ pub(super) fn cut(text: &str) -> String {
         true => text.to_owned(),
         false => format!("{}…", &text[..text.floor_char_boundary(LONGEST_TEXT)]),
     }
+}
+
+/// A path, a name or an error, where someone may have given a secret in place of an id.
+pub(super) fn of_name(name: &str) -> String {
+    let secret = PREFIXES.iter().flat_map(|prefix| name.match_indices(prefix));
+    let secret = secret.map(|(start, _)| start).filter(|start| {
+        let is_part = |it: &u8| it.is_ascii_alphanumeric() || b"-_".contains(it);
+        name[*start..].bytes().take(LENGTH).take_while(is_part).count() == LENGTH
+            && !name[..*start].ends_with(char::is_alphanumeric)
+    });
+    secret.min().map_or_else(|| cut(name), |start| cut(&name[..start]) + HIDDEN)
 }
 
 fn names_a_secret(name: &str) -> bool {

@@ -11,7 +11,10 @@ use toolyard_tools::{ToolError, paging::PageSize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Audit, Outcome, Record};
-use crate::store::{self, storable};
+use crate::{
+    grants, keys,
+    store::{self, storable},
+};
 
 const USUAL_PAGE: u16 = 100;
 const LARGEST_PAGE: u16 = 1000;
@@ -58,9 +61,20 @@ struct Conditions {
 }
 
 impl Audit {
-    pub(crate) async fn search(&self, filter: AuditFilter) -> Result<AuditPage, ToolError> {
+    pub(crate) async fn search(&self, mut filter: AuditFilter) -> Result<AuditPage, ToolError> {
         self.flush().await?;
-        let all = filter.conditions(&self.test_of_caller(filter.caller.as_deref()).await?)?;
+        let mut test_of_caller = "caller = ?".to_owned();
+        if let Some(given) = filter.caller.clone() {
+            // Lists show ids without their kind.
+            for kind in ["", "person:", keys::CALLER_PREFIX, grants::CALLER_PREFIX] {
+                let caller = format!("{kind}{given}");
+                if let Some(test) = self.test_of_caller(&caller).await? {
+                    (filter.caller, test_of_caller) = (Some(caller), test);
+                    break;
+                }
+            }
+        }
+        let all = filter.conditions(&test_of_caller)?;
         let mut page = all.clone();
         page.add("id < ?", filter.cursor.as_deref().filter(|cursor| !cursor.is_empty()));
         let size = PageSize::new(filter.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE));
@@ -86,8 +100,8 @@ impl Audit {
 
     /// One column's index gives its records in order, and an `OR` of several would sort them all.
     /// So only the columns that hold the value are asked.
-    async fn test_of_caller(&self, caller: Option<&str>) -> Result<String, ToolError> {
-        let (Some(caller), mut tests) = (caller, Vec::new()) else { return Ok(String::new()) };
+    async fn test_of_caller(&self, caller: &str) -> Result<Option<String>, ToolError> {
+        let mut tests = Vec::new();
         for column in ["caller", "caller_name", "credential"] {
             let any = format!("SELECT id FROM audit WHERE {column} = $1 ORDER BY id LIMIT 1");
             let any = sqlx::query(AssertSqlSafe(any)).bind(storable(caller));
@@ -96,11 +110,7 @@ impl Audit {
             let counts = is_held && !(caller.is_empty() && column == "credential");
             tests.extend(counts.then(|| format!("{column} = ?")));
         }
-        Ok(if tests.is_empty() {
-            "caller = ?".to_owned()
-        } else {
-            format!("({})", tests.join(" OR "))
-        })
+        Ok((!tests.is_empty()).then(|| format!("({})", tests.join(" OR "))))
     }
 }
 
@@ -161,7 +171,8 @@ pub(super) async fn keep_pruning(pool: AnyPool, retention: Duration) {
 
 fn read_time(field: &str, text: &str) -> Result<i64, ToolError> {
     let ago = humantime::parse_duration(text).map(|age| store::now() - store::millis(age));
-    ago.or_else(|_| text.parse().map(Timestamp::as_millisecond)).map_err(|_| {
+    let time = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
+    ago.or(time.map(Timestamp::as_millisecond)).map_err(|_| {
         ToolError::invalid(format!(
             "`{field}` must be a time such as 2026-01-31T12:00:00Z, or an age such as 2h."
         ))

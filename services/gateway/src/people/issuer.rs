@@ -6,7 +6,9 @@ use toolyard_runtime::{Settings, people::OidcConfig};
 use toolyard_sql::{read_error, store_error};
 use toolyard_tools::{Scope, ToolError};
 
-use super::{People, Person, PersonDefinition, REMOVED, add_alias, insert, person::USUAL_SCOPES};
+use super::{
+    People, Person, PersonDefinition, REMOVED, add_alias, insert, person::USUAL_SCOPES, shut_out,
+};
 use crate::{
     secrets::{denied, hash},
     store::storable,
@@ -79,17 +81,19 @@ impl People {
             (Some(owner), Some(_)) if self.owning(&owner).await.is_ok() => owner,
             (_, awaited) => self.link(&subject, awaited, profile).await?,
         };
+        let person = self.owning(&owner).await?;
+        // Their groups stay as they were, or a refusal would lift the policies that deny them.
+        if person.came_by_setting
+            && let Err(refusal) = self.rules.require_admitted(profile)
+        {
+            let mut transaction = self.pool.begin().await.map_err(store_error)?;
+            shut_out(&mut transaction, &owner).await.map_err(store_error)?;
+            return transaction.commit().await.map_err(store_error).and(Err(refusal));
+        }
         let update = "UPDATE people SET issuer_groups = $1 WHERE owner = $2 AND id IS NOT NULL";
         let update = sqlx::query(update).bind(json!(profile.groups).to_string()).bind(&owner);
         update.execute(&self.pool).await.map_err(store_error)?;
-        let person = self.owning(&owner).await?;
-        match self.rules.require_admitted(profile) {
-            Err(refusal) if person.came_by_setting => {
-                let sign_out = sqlx::query("DELETE FROM grants WHERE owner = $1").bind(&owner);
-                sign_out.execute(&self.pool).await.map_err(store_error).and(Err(refusal))
-            }
-            _ => Ok(person),
-        }
+        self.owning(&owner).await
     }
 
     pub(crate) async fn signs_in_at_issuer(&self, person: &Person) -> Result<bool, ToolError> {

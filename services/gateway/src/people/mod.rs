@@ -118,15 +118,7 @@ impl People {
             let email = person.definition.email.as_deref().map(secrets::hash).unwrap_or_default();
             let erase = "UPDATE people SET id = NULL, email = NULL, record = $2, issuer_groups = '' WHERE owner = $1";
             sqlx::query(erase).bind(&person.owner).bind(email).execute(&mut *transaction).await?;
-            for statement in [
-                "DELETE FROM grants WHERE owner = $1",
-                "UPDATE approvals SET status = 'rejected' WHERE owner = $1 AND status = 'pending'",
-            ] {
-                sqlx::query(statement).bind(&person.owner).execute(&mut *transaction).await?;
-            }
-            let revoke = "UPDATE keys SET revoked_at = COALESCE(revoked_at, $2) WHERE owner = $1";
-            let revoke = sqlx::query(revoke).bind(&person.owner).bind(store::now());
-            revoke.execute(&mut *transaction).await?;
+            shut_out(&mut transaction, &person.owner).await?;
             transaction.commit().await
         };
         removing.await.map_err(store_error)
@@ -156,6 +148,18 @@ impl People {
             created_at,
         })
     }
+}
+
+/// Ends all of a person's credentials, and rejects their waiting calls.
+async fn shut_out(connection: &mut AnyConnection, owner: &str) -> sqlx::Result<()> {
+    for statement in [
+        "DELETE FROM grants WHERE owner = $1",
+        "UPDATE approvals SET status = 'rejected' WHERE owner = $1 AND status = 'pending'",
+    ] {
+        sqlx::query(statement).bind(owner).execute(&mut *connection).await?;
+    }
+    let revoke = "UPDATE keys SET revoked_at = COALESCE(revoked_at, $2) WHERE owner = $1";
+    sqlx::query(revoke).bind(owner).bind(store::now()).execute(connection).await.map(drop)
 }
 
 /// Gives `owner` what a key or a subject has owned so far; the backend does so for conversations.

@@ -30,7 +30,7 @@ enum PersonAction {
     /// Add a person
     Add {
         name: String,
-        /// [default: the name in lower case, with hyphens]
+        /// [default: the name in lower case, with hyphens, and an ending if that is taken]
         #[arg(long)]
         id: Option<String>,
         #[command(flatten)]
@@ -65,7 +65,7 @@ struct Fields {
     /// Their groups, with commas between; '' for none
     #[arg(long, alias = "group", value_delimiter = ',')]
     groups: Option<Vec<String>>,
-    /// Any of read, write, approve and admin, with commas between [default: read,write,approve]
+    /// Any of read, write, approve and admin, with commas between; a new person has all but admin
     #[arg(long, alias = "scope", value_delimiter = ',')]
     scopes: Option<Vec<Scope>>,
 }
