@@ -1,9 +1,11 @@
-//! Arithmetic on JSON numbers: exact while whole numbers fit in 64 bits, floating point beyond.
+//! Arithmetic on JSON numbers: exact in decimal up to 38 digits, floating point beyond.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Number;
 use toolyard_tools::ToolError;
+
+use crate::decimal::Decimal;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -16,27 +18,46 @@ pub(crate) enum Operation {
 
 impl Operation {
     pub(crate) fn apply(self, a: &Number, b: &Number) -> Result<Number, ToolError> {
-        if let Some(result) = exactly(a, b, |a, b| self.on_integers(a, b)) {
+        if let Some(result) = exactly(a, b, |a, b| self.on_decimals(a, b)) {
             return Ok(result);
         }
         let (a, b) = (float(a), float(b));
         match self {
-            Self::Add => finite(a + b),
-            Self::Subtract => finite(a - b),
-            Self::Multiply => finite(a * b),
+            Self::Add => sum(a, b),
+            Self::Subtract => sum(a, -b),
+            Self::Multiply => product(a, b, a * b),
             Self::Divide if b == 0.0 => Err(ToolError::invalid("Cannot divide by zero.")),
-            Self::Divide => finite(a / b),
+            Self::Divide => product(a, b, a / b),
         }
     }
 
-    fn on_integers(self, a: i128, b: i128) -> Option<i128> {
+    fn on_decimals(self, a: Decimal, b: Decimal) -> Option<Decimal> {
         match self {
-            Self::Add => a.checked_add(b),
-            Self::Subtract => a.checked_sub(b),
-            Self::Multiply => a.checked_mul(b),
-            Self::Divide => (a.checked_rem(b)? == 0).then(|| a / b),
+            Self::Add => a.plus(b),
+            Self::Subtract => a.minus(b),
+            Self::Multiply => a.times(b),
+            Self::Divide => a.over(b),
         }
     }
+}
+
+/// A term that rounding swallows whole would make 10^60 + 1 - 10^60 come to 0.
+fn sum(a: f64, b: f64) -> Result<Number, ToolError> {
+    let sum = a + b;
+    if sum.is_finite() && a != 0.0 && b != 0.0 && (sum == a || sum == b) {
+        return Err(ToolError::invalid(
+            "The numbers differ too much in size: rounding would lose the smaller one.",
+        ));
+    }
+    finite(sum)
+}
+
+/// A product, quotient or power is zero only if an operand is.
+fn product(a: f64, b: f64, result: f64) -> Result<Number, ToolError> {
+    if result == 0.0 && a != 0.0 && b != 0.0 {
+        return Err(ToolError::invalid("The result is too close to zero to be written."));
+    }
+    finite(result)
 }
 
 pub(crate) fn square_root(number: &Number) -> Result<Number, ToolError> {
@@ -47,32 +68,21 @@ pub(crate) fn square_root(number: &Number) -> Result<Number, ToolError> {
 }
 
 pub(crate) fn power(base: &Number, exponent: &Number) -> Result<Number, ToolError> {
-    let on_integers = |base: i128, exponent: i128| match base {
-        // A huge exponent would lose its parity as a float.
-        -1 => Some(if exponent % 2 == 0 { 1 } else { -1 }),
-        _ => base.checked_pow(exponent.try_into().ok()?),
-    };
-    if let Some(result) = exactly(base, exponent, on_integers) {
+    if let Some(result) = exactly(base, exponent, Decimal::raised_to) {
         return Ok(result);
     }
     if float(base) == 0.0 && float(exponent) < 0.0 {
         return Err(ToolError::invalid("Raising zero to a negative power would divide by zero."));
     }
-    finite(float(base).powf(float(exponent)))
+    product(float(base), float(exponent), float(base).powf(float(exponent)))
 }
 
 fn exactly(
     a: &Number,
     b: &Number,
-    operation: impl Fn(i128, i128) -> Option<i128>,
+    operation: impl Fn(Decimal, Decimal) -> Option<Decimal>,
 ) -> Option<Number> {
-    let integer =
-        |number: &Number| number.as_i128().or_else(|| whole(float(number)).map(i128::from));
-    let result = operation(integer(a)?, integer(b)?)?;
-    u64::try_from(result)
-        .map(Number::from)
-        .or_else(|_| i64::try_from(result).map(Number::from))
-        .ok()
+    operation(Decimal::of(a)?, Decimal::of(b)?)?.number()
 }
 
 fn float(number: &Number) -> f64 {

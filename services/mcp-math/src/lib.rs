@@ -1,6 +1,7 @@
 //! Arithmetic and text tools.
 
 mod arithmetic;
+mod decimal;
 mod tools;
 
 use std::sync::Arc;
