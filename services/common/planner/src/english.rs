@@ -39,6 +39,7 @@ pub(super) const LIGHT_WORDS: Words = Words(
      transform turn value values version view whole work write written",
 );
 
+pub(super) const THANKS: Words = Words("cheers thank thanks thx");
 pub(super) const QUESTION_WORDS: Words = Words("how what whats when where which who whom why");
 pub(super) const NEGATIONS: Words = Words("cannot dont neither never no nor not without");
 pub(super) const ARTICLES: Words = Words("a an the my our your");

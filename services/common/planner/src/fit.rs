@@ -104,7 +104,7 @@ impl Fit {
             wording: clause.text().to_owned(),
             stance: caution::stance(&binding),
             unexplained: tally.unexplained.iter().map(|token| token.text.clone()).collect(),
-            mismatch: mismatch::word(&binding).map(|token| token.text.clone()),
+            mismatch: mismatch::word(&binding, &tally.unexplained).map(|token| token.text.clone()),
             kind: if is_loose { Match::Loose } else { Match::Words },
             is_ordered: caution::is_order(&binding),
             evidence: tally.evidence,

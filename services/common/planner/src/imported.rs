@@ -44,7 +44,14 @@ pub(super) fn is_vague(binding: &Binding<'_>) -> bool {
             })
     };
     let is_called = |parts: &[Vocabulary]| !parts.is_empty() && parts.iter().all(is_said);
-    !(is_called(&tool.name_parts) || is_called(&tool.summary_parts) || names_tool(*clause, tool))
+    // "delete the label" must not clear all labels.
+    let is_said_of_one = |word: &String| {
+        let has = |word: &str| clause.tokens.iter().any(|token| token.word == word);
+        !tool.read_only && word.strip_suffix('s').is_some_and(has) && !has(word)
+    };
+    let is_meant = (is_called(&tool.name_parts) || is_called(&tool.summary_parts))
+        && !tool.name_words.iter().any(is_said_of_one);
+    !(is_meant || names_tool(*clause, tool))
 }
 
 /// The tools that the message may be meant for, in the order of `tools`, and what each needs.

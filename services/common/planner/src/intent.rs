@@ -6,7 +6,7 @@ use super::{
     arithmetic,
     caution::{self, Stance},
     draft::Draft,
-    english::{PRONOUNS, QUESTION_WORDS, RESULT_WORDS, Words},
+    english::{PRONOUNS, QUESTION_WORDS, RESULT_WORDS, THANKS, Words},
     fit::{Fit, Match},
     imported, lexer,
     parameter::Style,
@@ -27,6 +27,7 @@ pub(super) enum Intent {
     Refusal,
     /// A greeting, or to hear what the planner can do.
     Introduction,
+    Thanks,
 }
 
 impl Intent {
@@ -63,7 +64,8 @@ impl Intent {
         let evidence: f32 = steps.iter().map(|fit| fit.evidence).sum();
         let lookup = |best| Self::Lookup(imported::likeliest(message, best, tools));
         if steps.is_empty() && is_small_talk(message) {
-            Self::Introduction
+            let thanks = message.tokens.iter().any(|token| token.is(THANKS));
+            if thanks && !message.is_question() { Self::Thanks } else { Self::Introduction }
         } else if has_stance(Stance::Question) || evidence <= 0.4 * skipped || steps.is_empty() {
             lookup(None)
         } else if steps.iter().all(|fit| fit.stance == Stance::Refusal) {
@@ -135,7 +137,7 @@ impl Intent {
             Self::Calls(draft) => {
                 !message.has(0, QUESTION_WORDS) && draft.steps.iter().all(|fit| fit.evidence < 1.0)
             }
-            Self::Mismatch(_) | Self::Refusal => false,
+            Self::Mismatch(_) | Self::Refusal | Self::Thanks => false,
         }
     }
 
@@ -166,14 +168,23 @@ fn shortfall<'a>(steps: &'a [Fit], asides: &[String]) -> Option<(&'a Fit, Vec<St
         if only_reads || is_unfinished_import {
             words.extend_from_slice(asides);
         }
-        (!words.is_empty() || fit.kind == Match::Loose).then_some((fit, words))
+        // An operand that seems to be missing is likely in the clause beside: "add 3 and 4 times 2".
+        let is_calculated = |value: &Argument| {
+            matches!(value, Argument::Result { step, .. }
+                if steps.get(*step).is_some_and(|fit| fit.kind == Match::Calculation))
+        };
+        let is_cut_short = steps.len() > 1
+            && (arithmetic::is_calculator(&fit.tool)
+                || fit.values.iter().flatten().any(is_calculated))
+            && fit.missing().next().is_some();
+        (!words.is_empty() || fit.kind == Match::Loose || is_cut_short).then_some((fit, words))
     })
 }
 
 fn explain(fit: &Fit, words: &[String]) -> String {
     let words = render::quoted(words);
     match (arithmetic::is_calculator(&fit.tool), words.is_empty()) {
-        (true, true) => "I cannot tell for certain how to calculate it. Use brackets, or give one step at a time.".to_owned(),
+        (_, true) => "I cannot tell for certain how to calculate it. Use brackets, or give one step at a time.".to_owned(),
         (true, false) => format!("The calculation has no place for {words}."),
         _ => format!("The closest tool is {}{}, which has no place for {words}.", fit.tool.name, fit.tool.purpose()),
     }

@@ -31,6 +31,8 @@ struct Patterns {
     chunk: Regex,
     /// A chunk that is numbers, operators and a unit, rather than an id.
     numeric: Regex,
+    /// A chunk that only looks so: a hexadecimal number, a date, or "24/7".
+    lookalike: Regex,
     number: Regex,
 }
 
@@ -47,6 +49,13 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         chunk: regex(r"^\w+(?:[-./+'’]\w+)*"),
         numeric: regex(
             r"^[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?(?:[-+/x][0-9]+(?:\.[0-9]+)?)*(?:[-'’]?[A-Za-z]+(?:-old)?)?$",
+        ),
+        lookalike: regex(
+            r"(?x)^(?: 0x
+                | [0-9]{1,2}/[0-9]{1,2}/(?:[0-9]{2}){1,2}$
+                | [0-9]{1,2}-[0-9]{1,2}-[0-9]{4}$
+                | [0-9]{4}(?:/[0-9]{1,2}){2}$
+                | 24/7(?:/365)?$ )",
         ),
         number: regex(
             r"^[-−]?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?:(?:st|nd|rd|th)\b)?",
@@ -101,6 +110,12 @@ fn next_token(text: &str, start: usize, previous: Option<&Token>) -> Token {
         return token(Kind::Code, code.len());
     }
     let chunk = PATTERNS.chunk.find(rest).map_or("", |chunk| chunk.as_str());
+    let unsigned = rest.strip_prefix(['-', '−']).unwrap_or(rest);
+    if let Some(chunk) = PATTERNS.chunk.find(unsigned)
+        && PATTERNS.lookalike.is_match(chunk.as_str())
+    {
+        return token(Kind::Code, rest.len() - unsigned.len() + chunk.len());
+    }
     let may_be_number =
         if chunk.is_empty() { !touches_previous } else { PATTERNS.numeric.is_match(chunk) };
     if may_be_number

@@ -92,6 +92,7 @@ impl Planner {
         let plan = match intent {
             Intent::Mismatch(explanation) => return Ok(Step::answer(explanation)),
             Intent::Introduction => return Ok(Step::answer(render::introduction(tools))),
+            Intent::Thanks => return Ok(Step::answer("You are welcome.")),
             Intent::Refusal => return Ok(Step::answer("Understood. I have changed nothing.")),
             Intent::Lookup(advice) => {
                 let is_question = message.is_question();
@@ -155,20 +156,21 @@ impl Planner {
             .filter(|(step, (_, result))| {
                 result.is_err() || !plan.is_intermediate(*step) || is_stuck
             })
-            .map(|(_, outcome)| outcome)
             .collect();
         let (mut parts, mut sources) = (Vec::new(), Vec::new());
-        for (call, result) in &shown {
+        for (step, (call, result)) in &shown {
             let text = match result {
                 Err(error) => format!("The call to {} failed: {error}", call.tool),
                 Ok(value) if value["passages"].is_array() => {
                     passages::answer(call, value, &self.judge, &mut sources).await
                 }
                 Ok(value) => {
-                    let done = if call.read_only {
-                        String::new()
-                    } else {
+                    let done = if !call.read_only {
                         format!("Done: {}.\n", call.tool)
+                    } else if plan.may_be_rounded(*step, results) {
+                        render::ROUNDED.to_owned()
+                    } else {
+                        String::new()
                     };
                     done + &render::result(value, &profile::vocabulary(&call.wording))
                 }

@@ -2,13 +2,14 @@
 
 use super::{
     binding::{Binding, Role},
-    english::{ARTICLES, Words},
+    caution,
+    english::{ARTICLES, FUNCTION_WORDS, Words},
     plan::Argument,
     token::Token,
 };
 
 /// The word that the call would betray if it were made without it.
-pub(super) fn word<'a>(binding: &Binding<'a>) -> Option<&'a Token> {
+pub(super) fn word<'a>(binding: &Binding<'a>, unexplained: &[&Token]) -> Option<&'a Token> {
     let Binding { clause, tool, roles, .. } = binding;
     let betrays = |&index: &usize| {
         let token = &clause.tokens[index];
@@ -17,13 +18,40 @@ pub(super) fn word<'a>(binding: &Binding<'a>) -> Option<&'a Token> {
             Role::Free => {
                 // A parameter's name that brings no value is used in some other sense.
                 let is_idle = is_strange || tool.has_label(token);
-                is_part_to_delete(binding, index) || is_idle && is_other_holder(binding, index)
+                is_part_to_delete(binding, index)
+                    || is_idle && is_other_holder(binding, index)
+                    || is_stray_noun(binding, index, unexplained)
             }
             Role::Guess => is_other_holder(binding, index),
             _ => false,
         }
     };
     (0..roles.len()).find(betrays).filter(|_| !tool.read_only).map(|index| &clause.tokens[index])
+}
+
+/// "remove the deadline of issue 2" removes no issue.
+///
+/// An API has tools for a thing's parts too, so there any word that may be a noun counts.
+fn is_stray_noun(binding: &Binding<'_>, index: usize, unexplained: &[&Token]) -> bool {
+    let Binding { clause, tool, .. } = binding;
+    let token = &clause.tokens[index];
+    let is_unexplained = unexplained.iter().any(|other| other.span == token.span);
+    let is_part = token.is_wordlike() && clause.has(index + 1, Words("of"));
+    if !tool.is_imported() {
+        let is_numbered = clause.tokens.get(index + 1).is_some_and(Token::is_operand);
+        return is_unexplained && (is_part || is_numbered && !caution::casts_doubt(token));
+    }
+    let is_adverb = token.word.ends_with("ly") && index + 1 == clause.tokens.len()
+        || token.is(Words("later soon then tomorrow tonight"))
+        || caution::casts_doubt(token);
+    // "the issue of milestone 2" is no milestone, though `issueDeleteMilestone` has both words.
+    let holder = clause.tokens.iter().skip(index + 2).find(|next| !next.is(ARTICLES));
+    let is_held_by_object = token.is_in(&tool.named)
+        && tool.name_parts.last().is_some_and(|object| {
+            !token.is_in(object) && holder.is_some_and(|holder| holder.is_in(object))
+        });
+    is_unexplained && !is_adverb
+        || is_part && !token.is(FUNCTION_WORDS) && (!tool.knows(token) || is_held_by_object)
 }
 
 /// "remove user 2's age" deletes no user.

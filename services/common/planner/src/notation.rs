@@ -41,7 +41,10 @@ type Rewrite = Option<(usize, Token)>;
 fn number_words(text: &str, tokens: &[Token], index: usize) -> Rewrite {
     let words: Vec<&str> = tokens[index..].iter().take(16).map(|t| t.word.as_str()).collect();
     let (number, length) = numerals::from_words(&words)?;
-    let mut token = joined(Kind::Number(number), text, &tokens[index..index + length]);
+    // The half of "a million and a half" may be of one or of a million, so it is no number.
+    let is_unclear = matches!(words[..length], [.., last, "and", "a", "half"] if numerals::scale(last).is_some());
+    let kind = if is_unclear { Kind::Word } else { Kind::Number(number) };
+    let mut token = joined(kind, text, &tokens[index..index + length]);
     if token.word == "one" {
         token.weight = 0.0;
     }

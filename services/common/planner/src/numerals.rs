@@ -30,6 +30,13 @@ pub(super) fn from_float(number: f64) -> Option<Number> {
     Number::from_f64(number)
 }
 
+/// Whether it has as many digits as floating point keeps, and is no plain whole number.
+pub(super) fn looks_rounded(number: &Number) -> bool {
+    let text = number.to_string();
+    let digits = text.split(['e', 'E']).next().unwrap_or_default().replace(['-', '.'], "");
+    text.contains('.') && digits.trim_matches('0').len() >= f64::DIGITS as usize
+}
+
 /// The number that `words` begin with, and how many of them it takes.
 pub(super) fn from_words(words: &[&str]) -> Option<(Number, usize)> {
     if let Some(position) = position(ORDINALS, words.first()?) {
@@ -95,7 +102,7 @@ fn below_hundred(word: &str) -> Option<f64> {
     Some(number as f64)
 }
 
-fn scale(word: &str) -> Option<f64> {
+pub(super) fn scale(word: &str) -> Option<f64> {
     SCALES.iter().find(|(name, _)| *name == word).map(|&(_, scale)| scale)
 }
 

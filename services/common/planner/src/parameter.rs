@@ -70,6 +70,8 @@ impl Parameter {
         let mut parameters = Vec::new();
         for (name, schema, required) in properties(&root, &root) {
             if schema["properties"].is_object() {
+                // APIs often call a body optional although they refuse a request without its fields.
+                let required = required || name == "body";
                 parameters.extend(properties(&root, schema).map(|(inner, schema, needed)| {
                     Self::new(&[name, inner], &root, schema, required && needed, tool_description)
                 }));

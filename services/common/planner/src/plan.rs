@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolyard_tools::fold_name;
 
-use crate::transcript::ToolCall;
+use crate::{
+    numerals,
+    transcript::{ToolCall, ToolResult},
+};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Plan(pub(super) Vec<Call>);
@@ -60,6 +63,20 @@ impl Plan {
         let together = pending.iter().take_while(is_ready).count().max(1);
         let calls = pending.iter().take(together).zip(done..);
         calls.map(|(call, step)| call.resolve(step, results)).collect()
+    }
+
+    /// Whether `step` gave a number that looks rounded, or was worked out from one that does.
+    pub(super) fn may_be_rounded(&self, step: usize, results: &[ToolResult]) -> bool {
+        let mut rounded: Vec<bool> = Vec::new();
+        for (call, result) in self.0.iter().zip(results).take(step + 1) {
+            let number = result.as_ref().ok().and_then(sole_value).and_then(Value::as_number);
+            let inherits = call.assignments.iter().any(|assignment| match &assignment.value {
+                Argument::Given(value) => value.as_number().is_some_and(numerals::looks_rounded),
+                Argument::Result { step, .. } => rounded.get(*step) == Some(&true),
+            });
+            rounded.push(number.is_some_and(|number| inherits || numerals::looks_rounded(number)));
+        }
+        rounded.get(step) == Some(&true)
     }
 
     /// Whether the result of `step` only feeds a later call.

@@ -8,6 +8,7 @@ use toolyard_tools::{JsonObject, ToolSpec};
 use super::{english, token::Vocabulary};
 
 const RESULT: &str = "The result is ";
+pub(super) const ROUNDED: &str = "This may be approximate. ";
 const MOST_ITEMS: usize = 25;
 /// How many fields are shown of a record alone, and of one in a list.
 const MOST_FIELDS: usize = 12;
@@ -41,6 +42,7 @@ pub(super) fn result(value: &Value, asked: &Vocabulary) -> String {
 
 /// The number or text that [`result`] showed, for a history that has nothing but what was shown.
 pub(super) fn shown_value(answer: &str) -> Option<Value> {
+    let answer = answer.strip_prefix(ROUNDED).unwrap_or(answer);
     let shown = answer.strip_prefix(RESULT)?.strip_suffix('.')?;
     let text = shown.strip_prefix('"').and_then(|shown| shown.strip_suffix('"'));
     text.map(Value::from).or_else(|| shown.parse().ok().map(Value::Number))

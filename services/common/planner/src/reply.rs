@@ -3,7 +3,7 @@
 use super::{
     binding::{Binding, Role},
     caution::{self, Stance},
-    english::{FUNCTION_WORDS, PARTICLES, QUESTION_WORDS, Words},
+    english::{FUNCTION_WORDS, PARTICLES, QUESTION_WORDS, THANKS, Words},
     fit::Fit,
     parameter::Style,
     plan::Argument,
@@ -13,8 +13,15 @@ use super::{
 const AGREEMENT: Words = Words(
     "yes y yeah yep yup sure ok okay confirm confirmed correct proceed go ahead do it please thanks",
 );
-const DISMISSAL: Words =
-    Words("n nope nah abort cancel forget hold later leave nevermind nothing quit skip stop wait");
+const DISMISSAL: Words = Words(
+    "n nope nah abort cancel forget hold later leave mistake nevermind nothing oops quit skip \
+     stop undo wait whoops wrong",
+);
+/// Words that react to a question without answering it.
+const INTERJECTIONS: Words = Words(
+    "ah aha alright argh awesome bye cool damn eh er fine good goodbye great haha hello hey hi hm \
+     hmm huh lol nice oh ouch perfect right sorry ugh uh um wow",
+);
 const LONGEST_NAME: usize = 12;
 
 pub(super) fn agrees(reply: Clause<'_>) -> bool {
@@ -23,7 +30,8 @@ pub(super) fn agrees(reply: Clause<'_>) -> bool {
 }
 
 pub(super) fn dismisses(reply: Clause<'_>) -> bool {
-    let mut words = reply.tokens.iter().filter(|token| token.weight > 0.0).peekable();
+    let mut words =
+        reply.tokens.iter().filter(|t| t.weight > 0.0 && !t.is(INTERJECTIONS)).peekable();
     words.peek().is_some() && words.all(|token| token.is_negation() || token.is(DISMISSAL))
 }
 
@@ -33,7 +41,9 @@ pub(super) fn fill(fit: &mut Fit, reply: Clause<'_>) -> bool {
     let tool = fit.tool.clone();
     let binding = Binding::new(reply, &tool, fit.values.clone());
     let is_asking = reply.has(0, QUESTION_WORDS);
-    if !tool.read_only && is_new_request(reply) {
+    // "good" may be a listed value.
+    let is_listed = binding.roles.contains(&Role::Choice);
+    if is_reaction(reply) && !is_listed || !tool.read_only && is_new_request(reply) {
         return false;
     }
     let leftover: Vec<_> = (reply.tokens.iter().zip(&binding.roles))
@@ -49,16 +59,22 @@ pub(super) fn fill(fit: &mut Fit, reply: Clause<'_>) -> bool {
         && is_written_as_name(reply.tokens)
         && !binding.roles.iter().any(|role| matches!(role, Role::Label | Role::Choice));
     let is_plain = binding.roles.iter().all(|role| matches!(role, Role::Free | Role::Guess));
+    // A remark could be taken for any name, so an API gets a run of plain words only as a title.
+    let takes_phrase = !tool.is_imported()
+        || is_name
+        || first.is_some_and(|slot| tool.parameters[slot].name() == "title");
+    // With several values missing, nothing says which one a bare reply is.
+    let is_placed = !tool.is_imported() || fit.missing().count() == 1;
     let longest = match style {
         Some(Style::Prose) => usize::MAX,
-        Some(Style::Name | Style::Place) if !is_asking => LONGEST_NAME,
+        Some(Style::Name | Style::Place) if !is_asking && takes_phrase => LONGEST_NAME,
         Some(_) if reply.weight() > 0.0 => 1,
         _ => 0,
     };
     let is_one_value = (is_name || is_plain) && (1..=longest).contains(&reply.tokens.len());
     let is_sure = if let Some(slot) = first.filter(|_| is_one_value) {
         fit.values[slot] = Some(Argument::Given(reply.text().into()));
-        is_literal(reply.tokens) || is_name && is_proper_name(reply.tokens)
+        is_placed && (is_literal(reply.tokens) || is_name && is_proper_name(reply.tokens))
     } else if binding.values != fit.values && !is_asking && leftover.len() <= 2 {
         if tool.read_only && !leftover.is_empty() {
             return false;
@@ -73,6 +89,13 @@ pub(super) fn fill(fit: &mut Fit, reply: Clause<'_>) -> bool {
         fit.stance = Stance::Unsure;
     }
     true
+}
+
+/// "Thanks!", "oh, ok".
+fn is_reaction(reply: Clause<'_>) -> bool {
+    let reacts = |token: &Token| token.is(INTERJECTIONS) || token.is(THANKS) || token.is(AGREEMENT);
+    let is_idle = |token: &Token| token.kind == Kind::Mark || token.is(FUNCTION_WORDS);
+    reply.tokens.iter().any(reacts) && reply.tokens.iter().all(|t| reacts(t) || is_idle(t))
 }
 
 /// A question, or an order to look something up.

@@ -113,6 +113,9 @@ impl<'a> Parser<'a> {
         };
         continued.or_else(|| ordered(self)).or_else(|| {
             self.attempt(|parser| {
+                // After a result, "minus 2 plus 10" may go on from it or start from -2.
+                let subtracts = parser.sees("-|−") || parser.token(0)?.word.starts_with("minus");
+                (!subtracts || is_asked || parser.current.is_none()).then_some(())?;
                 let result = parser.expression(0)?.plain()?;
                 let is_idle = parser.operations.len() == done
                     && parser.current.as_ref() != Some(&result)
@@ -140,8 +143,13 @@ impl<'a> Parser<'a> {
             let Some((operator, is_reversed)) = infix else { return Some(left) };
             let is_sign = self.clause.tokens[start].kind == Kind::Mark;
             // "6 divided by 1/2" has a fraction in it, or two divisions.
+            let is_tight = |sign: usize| matches!(self.clause.tokens.get(sign - 1..=sign), Some([a, b]) if a.span.end == b.span.start);
             if self.clause.has(start, Words("/"))
-                && self.clause.follows(start - 1, Words("by of over power to"))
+                && (self.clause.follows(start - 1, Words("by of over power to ÷"))
+                    || start > 2
+                        && self.clause.follows(start - 1, Words("/"))
+                        && is_tight(start)
+                        && !is_tight(start - 2))
             {
                 return None;
             }
@@ -170,11 +178,16 @@ impl<'a> Parser<'a> {
         let mut right = constant
             .and_then(numerals::from_float)
             .map(|n| Operand::Plain(Argument::Given(n.into())));
+        let start = self.position;
         for place in pattern.split(' ') {
             match place {
+                // With no verb before it, a sign may be the base's or the power's.
+                "A?" if self.position == start && self.sees_negative() => return None,
                 "A" => left = Some(operand(self)?),
                 "A?" if operator == Operator::Power => left = self.attempt(Self::primary).or(left),
                 "A?" => left = self.attempt(operand).or(left),
+                // "add it" does not say to what.
+                "B" if !pattern.contains(['A', 'L']) && self.sees_only_reference() => return None,
                 "B" => right = Some(operand(self)?),
                 "N" => right = Some(self.ordinal()?),
                 "L" => left = Some(Operand::Plain(self.list(operator, operand)?)),

@@ -46,11 +46,10 @@ impl Binding<'_> {
             if let Some((source, role)) = found {
                 let is_literal =
                     matches!(&self.clause.tokens[source.clone()], [t] if t.is_literal());
-                // A write shows its guess and waits for a yes; a read would send it.
-                if is_imported && !is_literal && self.tool.read_only {
+                if is_imported && (!is_literal || self.identifies_another(source.start, parameter))
+                {
                     continue;
                 }
-                let role = if is_imported && !is_literal { Role::Guess } else { role };
                 self.assign(slot, self.text(source.clone(), style), source, role);
             }
         }

@@ -39,7 +39,9 @@ impl Binding<'_> {
             for (slot, parameter) in open {
                 let start = label + 1 + links;
                 let is_sure = outright && (is_stated || !token.is_in(&self.tool.named));
-                if let Some((value, source)) = self.values_at(start, parameter, is_sure) {
+                if let Some((value, source)) = self.values_at(start, parameter, is_sure)
+                    && (is_stated || !self.identifies_another(start, parameter))
+                {
                     self.roles[label..start].fill(Role::Label);
                     self.assign(slot, value, source, Role::Value);
                     break;

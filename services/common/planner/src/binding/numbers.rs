@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Binding, Role};
 use crate::{
     english::Words,
-    parameter::{Form, Style},
+    parameter::{Form, Parameter, Style},
     plan::Argument,
     token::{Kind, Token},
 };
@@ -26,8 +26,11 @@ impl Binding<'_> {
         }
         let mut slots = slots.into_iter();
         for ((index, value), (slot, parameter)) in operands.into_iter().zip(&mut slots) {
-            let fits =
-                if parameter.is_id() { self.may_be_id(index) } else { !self.is_owner(index) };
+            let fits = if parameter.is_id() {
+                self.may_be_id(index, parameter)
+            } else {
+                !self.is_owner(index)
+            };
             if fits {
                 self.assign(slot, value, index..index + 1, Role::Value);
             }
@@ -81,10 +84,11 @@ impl Binding<'_> {
     fn numeric_id(&mut self) {
         let open = self.open();
         let id = open.iter().find(|(_, p)| p.required && p.style() == Some(Style::Id));
+        let Some(&(slot, id)) = id else { return };
         let number = self.free_tokens().into_iter().find(|&(index, token)| {
-            matches!(token.kind, Kind::Number(_)) && token.weight > 0.0 && self.may_be_id(index)
+            matches!(token.kind, Kind::Number(_)) && token.weight > 0.0 && self.may_be_id(index, id)
         });
-        if let (Some(&(slot, _)), Some((index, _))) = (id, number) {
+        if let Some((index, _)) = number {
             self.assign(
                 slot,
                 self.text(index..index + 1, Style::Id),
@@ -103,12 +107,38 @@ impl Binding<'_> {
     }
 
     /// In "delete 3 users" the number is a count.
-    fn may_be_id(&self, index: usize) -> bool {
+    fn may_be_id(&self, index: usize, id: &Parameter) -> bool {
         !self
             .clause
             .tokens
             .get(index + 1)
             .is_some_and(|next| next.is_wordlike() && next.weight > 0.0)
             && !self.clause.follows(index, Words("first last top"))
+            && !self.identifies_another(index, id)
+    }
+
+    /// In "the label of issue 1" the value at `index` is no label's id, though an API's tool for
+    /// labels may well have "issue" in its name.
+    pub(super) fn identifies_another(&self, index: usize, id: &Parameter) -> bool {
+        let tool = self.tool;
+        let before = &self.clause.tokens[..index];
+        let noun = before.iter().rposition(|token| token.weight > 0.0 && !token.means("id"));
+        let Some(noun) = noun.and_then(|noun| self.free(noun)) else { return false };
+        let is_own = |token: &Token| token.is_in(&id.hints) || token.is_in(&id.described);
+        // An id that does not say whose it is belongs to the last noun of the tool's name.
+        let mut nouns =
+            tool.name_parts.iter().filter(|p| p.is_disjoint(&tool.actions) && !p.contains("id"));
+        let is_silent =
+            nouns.clone().all(|p| p.is_disjoint(&id.hints) && p.is_disjoint(&id.described));
+        let is_subject = is_silent && nouns.next_back().is_some_and(|last| noun.is_in(last));
+        // The first word of "issueDeleteLabel" is among the actions, but is no verb.
+        let is_verb = noun.is_in(&tool.actions)
+            && (tool.summary_parts.first().is_some_and(|opening| noun.is_in(opening))
+                || ["create", "update", "delete"].iter().any(|verb| noun.means(verb))
+                || noun.text == tool.name);
+        tool.is_imported()
+            && id.is_id()
+            && noun.is_wordlike()
+            && !(is_own(noun) || is_subject || is_verb || noun.is_negation())
     }
 }

@@ -148,6 +148,25 @@ async fn each_wording_has_its_one_meaning() {
         ("multiply by 2, but first add 3 and 4", None),
         ("3 + 5!", None),
         ("17 % 5", None),
+        ("a million and a half times 2", None),
+        ("add a dozen and a half and 1", None),
+        ("take 10% of 50 and add it", None),
+        ("take 10% of 50 and add it to 50", Some(55.0)),
+        ("0x20 * 2", None),
+        ("1/2 ÷ 1/4", None),
+        ("1/2 / 1/4", None),
+        ("8 / 4 / 2", Some(1.0)),
+        ("-2 squared", None),
+        ("minus 2 squared", None),
+        ("minus 2^2", None),
+        ("-2 to the power of 2", None),
+        ("raise -2 to the power of 2", Some(4.0)),
+        ("(-2) squared", Some(4.0)),
+        ("5 minus 2 squared", Some(1.0)),
+        ("what is 24/7", None),
+        ("24 / 8", Some(3.0)),
+        ("12/25/2024", None),
+        ("12-25-2024", None),
         ("2(3 + 4)", None),
         ("two thirds of 9", None),
         ("the fourth root of 16", None),
@@ -159,6 +178,18 @@ async fn each_wording_has_its_one_meaning() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[tokio::test]
+async fn a_result_says_if_it_may_rest_on_rounding() {
+    let mut chat = Chat::new();
+    for (message, answer) in [
+        ("1 / 4", "The result is 0.25."),
+        ("1 / 3 * 3", "This may be approximate. The result is 1."),
+    ] {
+        assert_eq!(chat.ask(message).await.answer.text, answer);
+    }
+    assert_eq!(chat.say("double that").await.answer.text, "The result is 2.");
 }
 
 #[tokio::test]

@@ -88,6 +88,9 @@ async fn a_reply_that_may_be_no_value_is_not_written() {
             "hold on",
             "Wait",
             "hmm",
+            "Oops",
+            "Thanks",
+            "Oh Wow",
             "Not Sure",
             "I changed my mind",
             "ask Kim",
@@ -117,7 +120,12 @@ async fn only_the_write_that_was_asked_for_is_offered() {
         let answer = chat.ask(message).await.answer.text;
         assert!(answer.contains(offer), "{message}: {answer}");
     }
-    for message in ["Increase pet 3's age by 1", "Add pet 2 to the mailing list"] {
+    for message in [
+        "Increase pet 3's age by 1",
+        "Add pet 2 to the mailing list",
+        "add 3 and 4 times 2",
+        "half of 8 and add it",
+    ] {
         let turn = chat.ask(message).await;
         let answer = turn.answer.text;
         assert!(!answer.contains("Shall I") && !answer.contains("I need"), "{message}: {answer}");
@@ -131,6 +139,9 @@ async fn a_call_that_would_do_something_else_is_neither_made_nor_offered() {
     for (message, word) in [
         ("Remove pet 2's age", "age"),
         ("delete the title of note 4", "title"),
+        ("remove the collar of pet 2", "collar"),
+        ("remove pet 2 collar", "collar"),
+        ("delete the note of task 1", "task"),
         ("Remove pet 1 from the feeding rota", "feeding"),
         ("convert 12 stone to kg", "stone"),
         ("convert 12 kg to stone", "stone"),

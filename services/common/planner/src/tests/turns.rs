@@ -60,6 +60,11 @@ async fn the_last_answer_can_be_read_on_but_not_written_with() {
     assert_eq!(chat.say("3 plus 4").await.answer.text, "The result is 7.");
     assert_eq!(chat.say("now multiply that by 2").await.answer.text, "The result is 14.");
     assert_eq!(chat.say("delete that pet").await.calls, "");
+
+    for unclear in ["minus 2 plus 10", "- 2 + 10"] {
+        chat.ask("3 plus 4").await;
+        assert!(!chat.say(unclear).await.answer.text.contains("The result"), "{unclear}");
+    }
 }
 
 #[tokio::test]
@@ -87,6 +92,7 @@ async fn a_greeting_gets_an_introduction() {
         let turn = Chat::new().say(greeting).await;
         assert!(turn.answer.text.contains("not a language model"), "{greeting}: {}", turn.calls);
     }
+    assert_eq!(Chat::new().say("thanks").await.answer.text, "You are welcome.");
 }
 
 #[tokio::test]

@@ -32,8 +32,30 @@ impl Parser<'_> {
             };
             return Some(self.negated(power));
         }
+        let is_negative = self.sees_negative();
         let operand = self.primary()?;
-        Some(self.suffix(&operand).map_or(operand, Operand::Plain))
+        let power = self.suffix(&operand);
+        // In words there is no such rule: "-2 squared" is 4 to some, and -4 to others.
+        if is_negative && (power.is_some() || self.sees("^|**|raised") || self.sees("to the power"))
+        {
+            return None;
+        }
+        Some(power.map_or(operand, Operand::Plain))
+    }
+
+    pub(super) fn sees_negative(&mut self) -> bool {
+        let kind = self.token(0).map(|token| &token.kind);
+        matches!(kind, Some(Kind::Number(n)) if n.as_f64().is_some_and(|n| n < 0.0))
+            || self.sees("minus|-|−")
+    }
+
+    /// Whether the next operand is the result so far, with nothing done to it.
+    pub(super) fn sees_only_reference(&mut self) -> bool {
+        let position = self.position;
+        let is_next = self.reference().is_some_and(|result| Some(result) == self.current)
+            && !self.sees("squared|cubed|²|³");
+        self.position = position;
+        is_next
     }
 
     pub(super) fn primary(&mut self) -> Option<Operand> {
