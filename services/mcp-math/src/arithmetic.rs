@@ -1,11 +1,12 @@
-//! Arithmetic on JSON numbers: exact in decimal up to 38 digits, floating point beyond.
+//! Arithmetic on JSON numbers: exact in decimal where it can be, and otherwise floating point.
 
+use bigdecimal::BigDecimal;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Number;
 use toolyard_tools::ToolError;
 
-use crate::decimal::Decimal;
+use crate::decimal;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -23,33 +24,22 @@ impl Operation {
         }
         let (a, b) = (float(a), float(b));
         match self {
-            Self::Add => sum(a, b),
-            Self::Subtract => sum(a, -b),
+            Self::Add => finite(a + b),
+            Self::Subtract => finite(a - b),
             Self::Multiply => product(a, b, a * b),
             Self::Divide if b == 0.0 => Err(ToolError::invalid("Cannot divide by zero.")),
             Self::Divide => product(a, b, a / b),
         }
     }
 
-    fn on_decimals(self, a: Decimal, b: Decimal) -> Option<Decimal> {
+    fn on_decimals(self, a: &BigDecimal, b: &BigDecimal) -> Option<BigDecimal> {
         match self {
-            Self::Add => a.plus(b),
-            Self::Subtract => a.minus(b),
-            Self::Multiply => a.times(b),
-            Self::Divide => a.over(b),
+            Self::Add => Some(a + b),
+            Self::Subtract => Some(a - b),
+            Self::Multiply => Some(a * b),
+            Self::Divide => decimal::quotient(a, b),
         }
     }
-}
-
-/// A term that rounding swallows whole would make 10^60 + 1 - 10^60 come to 0.
-fn sum(a: f64, b: f64) -> Result<Number, ToolError> {
-    let sum = a + b;
-    if sum.is_finite() && a != 0.0 && b != 0.0 && (sum == a || sum == b) {
-        return Err(ToolError::invalid(
-            "The numbers differ too much in size: rounding would lose the smaller one.",
-        ));
-    }
-    finite(sum)
 }
 
 /// A product, quotient or power is zero only if an operand is.
@@ -68,7 +58,7 @@ pub(crate) fn square_root(number: &Number) -> Result<Number, ToolError> {
 }
 
 pub(crate) fn power(base: &Number, exponent: &Number) -> Result<Number, ToolError> {
-    if let Some(result) = exactly(base, exponent, Decimal::raised_to) {
+    if let Some(result) = exactly(base, exponent, decimal::power) {
         return Ok(result);
     }
     if float(base) == 0.0 && float(exponent) < 0.0 {
@@ -80,9 +70,9 @@ pub(crate) fn power(base: &Number, exponent: &Number) -> Result<Number, ToolErro
 fn exactly(
     a: &Number,
     b: &Number,
-    operation: impl Fn(Decimal, Decimal) -> Option<Decimal>,
+    operation: impl Fn(&BigDecimal, &BigDecimal) -> Option<BigDecimal>,
 ) -> Option<Number> {
-    operation(Decimal::of(a)?, Decimal::of(b)?)?.number()
+    decimal::write(&operation(&decimal::read(a)?, &decimal::read(b)?)?)
 }
 
 fn float(number: &Number) -> f64 {
