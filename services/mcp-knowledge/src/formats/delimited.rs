@@ -5,28 +5,51 @@ use std::borrow::Cow;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::draft::{Draft, Span};
-use super::table::{self, SAMPLE_ROWS};
+use super::table::{self, Line, Row, SAMPLE_ROWS};
 use super::{Parsed, Result, Unreadable};
+
+/// No text holds this byte, so it cuts no line.
+const NO_SEPARATOR: u8 = 0;
 
 /// `usual` is the separator that the file's extension stands for.
 pub(super) fn parse(text: &str, usual: u8) -> Result<Parsed> {
     let (separator, text) = match text.as_bytes() {
         // Excel's own way to name it.
         [b's', b'e', b'p', b'=', stated, b'\n', ..] => (*stated, &text[6..]),
-        _ => (separator_of(text, usual), text),
+        _ => match separator_of(text, usual) {
+            separator if is_one_column(text, separator) => (NO_SEPARATOR, text),
+            separator => (separator, text),
+        },
     };
     let text = without_padding(text, separator);
     check_quotes(&text, separator)?;
 
     let mut draft = Draft::default();
-    let rows = records(&text, separator).flat_map(|record| {
+    table::write_sheet(lines(&text, separator), &mut draft)?;
+    draft.finish()
+}
+
+fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
+    records(text, separator).flat_map(|record| {
         // The reader passes over blank lines, but they set a table apart from what is above it.
         let start = record.position().map_or(0, |position| position.byte() as usize);
-        let blank = (text.as_bytes().get(start) == Some(&b'\n')).then(Vec::new);
-        blank.into_iter().chain([record.iter().map(Span::words).collect()])
-    });
-    table::write_sheet(rows, &mut draft)?;
-    draft.finish()
+        let blank = (text.as_bytes().get(start) == Some(&b'\n')).then(Line::default);
+        blank.into_iter().chain([record.iter().map(Span::words).collect::<Row>().into()])
+    })
+}
+
+/// Whether the separator is only punctuation within values, as in a list of addresses.
+fn is_one_column(text: &str, separator: u8) -> bool {
+    let text = without_padding(text, separator);
+    let rows: Vec<_> = records(&text, separator).take(SAMPLE_ROWS).collect();
+    if separator == b'\t' || rows.iter().all(|row| row.len() == 1) {
+        return false;
+    }
+    let has_one_name = rows[0].len() == 1 && table::is_common_name(rows[0][0].trim());
+    let is_prose = separator == b','
+        && rows.iter().flat_map(|row| row.iter().skip(1)).all(|field| field.starts_with(' '));
+    let sample: Vec<_> = lines(&text, separator).take(SAMPLE_ROWS).collect();
+    (has_one_name || is_prose) && !table::has_clear_header(&sample)
 }
 
 /// Rows may differ in length and the text is already decoded, so reading cannot fail.

@@ -1,122 +1,207 @@
-//! XLSX. Each visible sheet is a section.
+//! XLSX, XLSB, XLS and ODS. Each visible sheet is a section.
+
+mod values;
 
 use std::collections::BTreeMap;
 use std::io::Cursor;
+use std::ops::Range;
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use calamine::{
+    Data, DataRef, Dimensions, Error, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls,
+    XlsError, Xlsx, XlsxError, open_workbook_auto_from_rs,
+};
 
 use super::draft::{Draft, Span};
-use super::{Parsed, Result, Unreadable, table};
+use super::table::{self, Line};
+use super::{Parsed, Result, Unreadable};
 
-type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
-/// By row and then column. Sheets are sparse: one stray cell may lie a million rows down.
-type Cells = BTreeMap<u32, BTreeMap<u32, Span>>;
+/// How many cells a warning names.
+const MAX_NAMED_CELLS: usize = 10;
+
+type Bytes<'a> = Cursor<&'a [u8]>;
+/// The row and the column, from zero.
+type Position = (u32, u32);
+
+/// Sheets are sparse: one stray cell may lie a million rows down.
+#[derive(Default)]
+struct Grid {
+    rows: BTreeMap<u32, SparseRow>,
+    /// The formulas that have no saved value.
+    unsaved: Vec<Position>,
+}
+
+#[derive(Default)]
+struct SparseRow {
+    cells: BTreeMap<u32, Span>,
+    bold_cells: usize,
+    merged: Vec<Range<usize>>,
+}
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
-    let mut workbook = Workbook::new(Cursor::new(bytes))?;
+    let mut workbook =
+        open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| why_closed(bytes))?;
     let mut draft = Draft::default();
+    let (mut named, mut unsaved) = (Vec::new(), 0);
     for sheet in workbook.sheets_metadata().to_vec() {
         if sheet.typ != SheetType::WorkSheet || sheet.visible != SheetVisible::Visible {
             continue;
         }
-        let cells = cells(&mut workbook, &sheet.name)?;
-        if !cells.is_empty() {
+        let grid = read(&mut workbook, &sheet.name).map_err(corrupt)?;
+        let cells = grid.unsaved.iter().take(MAX_NAMED_CELLS - named.len());
+        named.extend(cells.map(|&position| reference(&sheet.name, position)));
+        unsaved += grid.unsaved.len();
+        if !grid.rows.is_empty() {
             draft.heading(2, Span::words(&sheet.name))?;
-            table::write_sheet(rows(cells), &mut draft)?;
+            table::write_sheet(grid.lines(), &mut draft)?;
         }
     }
-    draft.finish()
+    let mut parsed = draft.finish()?;
+    if unsaved > named.len() {
+        named.push(format!("and {} more", unsaved - named.len()));
+    }
+    if unsaved > 0 {
+        parsed.warnings.push(format!(
+            "Formulas with no saved value were left out: {}. Open the file in a spreadsheet \
+             program and save it again.",
+            named.join(", ")
+        ));
+    }
+    Ok(parsed)
 }
 
-fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Cells> {
-    let merged = workbook.merge_cells_by_sheet_name(sheet)?;
-    let mut reader = workbook.worksheet_cells_reader(sheet)?;
-    let mut cells = Cells::new();
-    while let Some((cell, style)) = reader.next_cell_with_style_id()? {
-        let format = reader.styles().get(style).and_then(|style| style.number_format.as_ref());
-        let text = Span::words(&shown(cell.get_value(), format.map_or("", |f| &f.format_code)));
-        if !text.is_empty() {
-            let (row, column) = cell.get_position();
-            cells.entry(row).or_default().insert(column, text);
+fn read(workbook: &mut Sheets<Bytes>, sheet: &str) -> std::result::Result<Grid, Error> {
+    let mut grid = Grid::default();
+    let merged = match workbook {
+        Sheets::Xlsx(workbook) => {
+            read_xlsx(workbook, sheet, &mut grid)?;
+            workbook.merge_cells_by_sheet_name(sheet)?
         }
+        Sheets::Xlsb(workbook) => {
+            let merged = workbook.merge_cells_by_sheet_name(sheet)?;
+            let mut reader = workbook.worksheet_cells_reader(sheet)?;
+            while let Some(cell) = reader.next_cell()? {
+                grid.insert(cell.get_position(), &cell.get_value().clone().into(), "", false);
+            }
+            merged
+        }
+        Sheets::Xls(workbook) => {
+            grid.insert_all(&workbook.worksheet_range(sheet)?);
+            workbook.merge_cells_by_sheet_name(sheet)?
+        }
+        Sheets::Ods(workbook) => {
+            let values = workbook.worksheet_range(sheet)?;
+            grid.insert_all(&values);
+            let formulas = workbook.worksheet_formula(sheet)?;
+            let is_empty = |at: &Position| values.get_value(*at).is_none_or(|v| *v == Data::Empty);
+            grid.unsaved.extend(used(&formulas).map(|(at, _)| at).filter(is_empty));
+            Vec::new()
+        }
+    };
+    grid.merge(merged);
+    Ok(grid)
+}
+
+fn read_xlsx(
+    workbook: &mut Xlsx<Bytes>,
+    sheet: &str,
+    grid: &mut Grid,
+) -> std::result::Result<(), XlsxError> {
+    let mut has_empty_cells = false;
+    let mut reader = workbook.worksheet_cells_reader(sheet)?;
+    while let Some((cell, style)) = reader.next_cell_with_style_id()? {
+        let style = reader.styles().get(style);
+        let format =
+            style.and_then(|style| style.number_format.as_ref()).map_or("", |f| &f.format_code);
+        let is_bold =
+            style.and_then(|style| style.font.as_ref()).is_some_and(|font| font.is_bold());
+        has_empty_cells |= *cell.get_value() == DataRef::Empty;
+        grid.insert(cell.get_position(), &cell.get_value().clone().into(), format, is_bold);
     }
-    // A cell that is merged down its column belongs to each of those rows.
-    for area in merged.iter().filter(|area| area.start.0 <= area.end.0) {
-        let (top, column) = area.start;
-        if let Some(cell) = cells.get(&top).and_then(|row| row.get(&column)).cloned() {
-            for (_, row) in cells.range_mut(top..=area.end.0) {
-                row.insert(column, cell.clone());
+    drop(reader);
+    // The library gives a cell's style or its formula, but not both in one pass.
+    if has_empty_cells {
+        let mut reader = workbook.worksheet_cells_reader(sheet)?;
+        while let Some(cell) = reader.next_cell_with_formula_metadata()? {
+            if cell.formula.is_some() && cell.value == DataRef::Empty {
+                grid.unsaved.push(cell.pos);
             }
         }
     }
-    Ok(cells)
+    Ok(())
 }
 
-/// The rows in order, with one empty row for each gap between them.
-fn rows(cells: Cells) -> impl Iterator<Item = table::Row> {
-    let mut expected = 0;
-    cells.into_iter().flat_map(move |(number, cells)| {
-        let gap = (number > expected).then(Vec::new);
-        expected = number.saturating_add(1);
-        let mut row = Vec::new();
-        for (column, cell) in cells {
-            row.resize_with(column as usize, Span::default);
-            row.push(cell);
-        }
-        gap.into_iter().chain([row])
-    })
-}
-
-/// Of number formats, only those are applied that change what a value means.
-fn shown(value: &DataRef, format: &str) -> String {
-    match value {
-        DataRef::Empty => String::new(),
-        DataRef::SharedString(text) => (*text).to_owned(),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            text.clone()
-        }
-        DataRef::Bool(value) => value.to_string(),
-        DataRef::Error(error) => error.to_string(),
-        DataRef::DateTime(time) => date_and_time(time),
-        DataRef::Int(value) => number(*value as f64, format),
-        DataRef::Float(value) => number(*value, format),
-    }
-}
-
-fn number(value: f64, format: &str) -> String {
-    // A spreadsheet keeps 15 digits; those after them are noise, as in 0.30000000000000004.
-    let rounded = |value: f64| format!("{value:.14e}").parse().unwrap_or(value);
-    if format.contains("0%") || format.contains("0 %") {
-        format!("{}%", rounded(value * 100.0))
-    } else if format.bytes().all(|code| code == b'0') {
-        // Postal codes and ids keep their leading zeros.
-        format!("{:0width$}", rounded(value), width = format.len().min(32))
-    } else {
-        rounded(value).to_string()
-    }
-}
-
-/// In ISO 8601, which reads the same in every country.
-fn date_and_time(time: &ExcelDateTime) -> String {
-    let days = time.as_f64();
-    if time.is_duration() || days < 1.0 {
-        let seconds = (days.abs() * 86_400.0).round() as u64;
-        let sign = if days < 0.0 { "-" } else { "" };
-        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    }
-    match time.to_ymd_hms_milli() {
-        (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
-        (year, month, day, hour, minute, second, _) => {
-            format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+impl Grid {
+    fn insert(&mut self, (row, column): Position, value: &Data, format: &str, is_bold: bool) {
+        let text = Span::words(&values::shown(value, format));
+        if !text.is_empty() {
+            let row = self.rows.entry(row).or_default();
+            row.cells.insert(column, text);
+            row.bold_cells += usize::from(is_bold);
         }
     }
-}
 
-impl From<XlsxError> for Unreadable {
-    fn from(error: XlsxError) -> Self {
-        match error {
-            XlsxError::Password => Self::Encrypted,
-            error => Self::corrupt(format!("it is not a whole XLSX workbook ({error})")),
+    fn insert_all(&mut self, values: &calamine::Range<Data>) {
+        used(values).for_each(|(position, value)| self.insert(position, value, "", false));
+    }
+
+    /// A cell that is merged down its column belongs to each of those rows.
+    fn merge(&mut self, mut areas: Vec<Dimensions>) {
+        areas.retain(|area| area.start.0 <= area.end.0);
+        areas.sort_unstable_by_key(|area| area.start.1);
+        for Dimensions { start: (top, left), end: (bottom, right) } in areas {
+            if let Some(cell) = self.rows.get(&top).and_then(|row| row.cells.get(&left)).cloned() {
+                for (_, row) in self.rows.range_mut(top..=bottom) {
+                    row.cells.insert(left, cell.clone());
+                    row.merged.extend((left < right).then(|| left as usize..right as usize + 1));
+                }
+            }
         }
     }
+
+    /// The rows in order, with one empty row for each gap between them.
+    fn lines(self) -> impl Iterator<Item = Line> {
+        let mut expected = 0;
+        self.rows.into_iter().flat_map(move |(number, row)| {
+            let gap = (number > expected).then(Line::default);
+            expected = number.saturating_add(1);
+            let is_bold = row.bold_cells * 2 > row.cells.len();
+            let mut cells = Vec::new();
+            for (column, cell) in row.cells {
+                cells.resize_with(column as usize, Span::default);
+                cells.push(cell);
+            }
+            gap.into_iter().chain([Line { cells, is_bold, merged: row.merged }])
+        })
+    }
+}
+
+fn used<T: calamine::CellType>(range: &calamine::Range<T>) -> impl Iterator<Item = (Position, &T)> {
+    let (top, left) = range.start().unwrap_or_default();
+    range
+        .used_cells()
+        .map(move |(row, column, value)| ((top + row as u32, left + column as u32), value))
+}
+
+/// As a spreadsheet writes it: `Costs!D2`.
+fn reference(sheet: &str, (row, column): Position) -> String {
+    let places = std::iter::successors(Some(column), |rest| (rest / 26).checked_sub(1));
+    let letters: Vec<char> = places.map(|place| char::from(b'A' + (place % 26) as u8)).collect();
+    let column: String = letters.into_iter().rev().collect();
+    format!("{:.100}!{column}{}", Span::words(sheet).text, u64::from(row) + 1)
+}
+
+/// The call that detects the kind drops each reader's reason.
+fn why_closed(bytes: &[u8]) -> Unreadable {
+    let bytes = Cursor::new(bytes);
+    if matches!(Xlsx::new(bytes.clone()), Err(XlsxError::Password))
+        || matches!(Xls::new(bytes.clone()), Err(XlsError::Password))
+        || matches!(Ods::new(bytes), Err(OdsError::Password))
+    {
+        return Unreadable::Encrypted;
+    }
+    Unreadable::corrupt("it is not a whole XLSX, XLSB, XLS or ODS workbook")
+}
+
+fn corrupt(error: Error) -> Unreadable {
+    Unreadable::corrupt(format!("it is not a whole workbook ({error})"))
 }
