@@ -127,7 +127,13 @@ async fn prune_removes_only_the_documents_whose_files_under_the_path_are_gone() 
     );
     // A folder that is missing may be a disk that is not mounted.
     assert!(ingest(&stack, "", &["docs-old", "--prune"]).await[0].starts_with("docs-old failed"));
+    // So may one that is empty.
+    fs::create_dir(stack.path().join("docs-old")).unwrap();
+    let refusal = ingest(&stack, "", &["docs-old", "--prune"]).await;
+    assert!(refusal[0].contains("Nothing was pruned: 1 of its 1"), "{refusal:?}");
     assert_eq!(total().await, before - 1);
+    let forced = ingest(&stack, "", &["docs-old", "--prune", "--force"]).await;
+    assert_eq!(forced, ["docs-old/gone.md removed"]);
 }
 
 #[tokio::test]

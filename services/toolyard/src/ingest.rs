@@ -6,7 +6,7 @@ mod report;
 
 use std::{collections::BTreeMap, path::PathBuf, process::ExitCode};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use clap::Args;
 use futures::{StreamExt, stream};
 
@@ -31,6 +31,9 @@ pub(crate) struct IngestArgs {
     /// Remove the documents whose files under these folders are gone
     #[arg(long)]
     prune: bool,
+    /// Prune even if most of a folder's files are gone
+    #[arg(long, requires = "prune")]
+    force: bool,
     #[command(flatten)]
     client: ClientArgs,
 }
@@ -79,19 +82,42 @@ async fn ingest(args: &IngestArgs, client: &Client, report: &mut Report) -> anyh
             }
         }
     }
-    if args.prune { prune(&roots, client, report).await } else { Ok(()) }
+    if args.prune { prune(&roots, args.force, client, report).await } else { Ok(()) }
 }
 
 /// Asks the disk about each document, so a file that failed or was not walked keeps its document.
-async fn prune(roots: &[Root], client: &Client, report: &mut Report) -> anyhow::Result<()> {
-    for id in remote::document_ids(client).await? {
-        if let Some(path) = roots.iter().find_map(|root| root.gone_file(&id)) {
-            let entry = match remote::delete(client, &id).await {
-                Ok(()) => Entry::new(&path, Status::Removed),
-                Err(error) => Entry::failed(&path, &error),
-            };
-            report.add(Entry { document_id: Some(id), ..entry })?;
+async fn prune(
+    roots: &[Root],
+    is_forced: bool,
+    client: &Client,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let (ids, mut gone) = (remote::document_ids(client).await?, BTreeMap::new());
+    let mut is_doubted = false;
+    for root in roots {
+        let stored: Vec<_> = ids.iter().filter_map(|id| Some((id, root.file_of(id)?))).collect();
+        let total = stored.len();
+        let missing: Vec<_> = stored.into_iter().filter(|(_, path)| files::is_gone(path)).collect();
+        if missing.len() * 2 > total && !is_forced {
+            let doubt = anyhow!(
+                "Nothing was pruned: {} of its {total} documents have lost their files, as when a \
+                 disk is not mounted. If they are meant to go, add --force.",
+                missing.len()
+            );
+            report.add(Entry::failed(root.path(), &doubt))?;
+            is_doubted = true;
         }
+        gone.extend(missing);
+    }
+    if is_doubted {
+        return Ok(());
+    }
+    for (id, path) in gone {
+        let entry = match remote::delete(client, id).await {
+            Ok(()) => Entry::new(&path, Status::Removed),
+            Err(error) => Entry::failed(&path, &error),
+        };
+        report.add(Entry { document_id: Some(id.clone()), ..entry })?;
     }
     Ok(())
 }

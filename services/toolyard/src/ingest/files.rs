@@ -49,14 +49,13 @@ impl Root {
         })
     }
 
-    /// The file that the document `id` was made from, if it was under this folder and is gone.
-    pub(super) fn gone_file(&self, id: &str) -> Option<PathBuf> {
-        let path = self.path.join(id.strip_prefix(&self.id)?.strip_prefix('/')?);
-        let is_gone = match path.symlink_metadata() {
-            Ok(metadata) => metadata.is_dir(),
-            Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
-        };
-        is_gone.then_some(path)
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file that the document `id` was made from, if it was under this folder.
+    pub(super) fn file_of(&self, id: &str) -> Option<PathBuf> {
+        Some(self.path.join(id.strip_prefix(&self.id)?.strip_prefix('/')?))
     }
 
     fn found(&self, entry: DirEntry) -> Option<Found> {
@@ -90,4 +89,11 @@ fn extended(id: &str, path: &Path) -> anyhow::Result<String> {
 /// What Windows, macOS and Office leave beside documents, such as the lock of one that is open.
 fn is_litter(name: &str) -> bool {
     name.starts_with("~$") || ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"].contains(&name)
+}
+
+pub(super) fn is_gone(file: &Path) -> bool {
+    match file.symlink_metadata() {
+        Ok(metadata) => metadata.is_dir(),
+        Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
+    }
 }
