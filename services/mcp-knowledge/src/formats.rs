@@ -6,14 +6,16 @@ mod draft;
 mod front_matter;
 mod html;
 mod json;
+mod mail;
 mod markdown;
+mod notebook;
+mod office;
 mod parser;
 mod pdf;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
-mod word;
 mod workbook;
 
 use std::path::Path;
@@ -66,7 +68,9 @@ enum Format {
     Tsv,
     Json,
     Pdf,
-    Word,
+    Office,
+    Mail,
+    Notebook,
     Workbook,
 }
 
@@ -111,13 +115,15 @@ impl Format {
             "tsv" => Self::Tsv,
             "json" | "jsonl" | "ndjson" => Self::Json,
             "pdf" => Self::Pdf,
-            "docx" | "docm" => Self::Word,
-            "xlsx" | "xlsm" => Self::Workbook,
-            "doc" | "odt" | "rtf" | "pages" => return unsupported("must be saved as .docx"),
-            "xls" | "xlsb" | "ods" | "numbers" => return unsupported("must be saved as .xlsx"),
-            "ppt" | "pptx" | "odp" | "epub" | "ps" | "eml" | "msg" | "mht" | "mhtml" => {
-                return unsupported("must be saved as .pdf");
-            }
+            "docx" | "docm" | "doc" | "odt" | "rtf" | "epub" => Self::Office,
+            "pptx" | "pptm" | "ppsx" | "ppt" | "pps" | "odp" => Self::Office,
+            "xlsx" | "xlsm" | "xls" | "xlsb" | "ods" => Self::Workbook,
+            "eml" => Self::Mail,
+            "ipynb" => Self::Notebook,
+            "pages" => return unsupported("must be saved as .docx"),
+            "numbers" => return unsupported("must be saved as .xlsx"),
+            "msg" => return unsupported("must be saved as .eml"),
+            "ps" | "mht" | "mhtml" => return unsupported("must be saved as .pdf"),
             "png" | "jpg" | "jpeg" | "gif" | "webp" | "heic" | "tif" | "tiff" | "bmp" | "ico"
             | "svg" | "eps" => return unsupported("is an image"),
             "mp3" | "wav" | "m4a" | "mp4" | "mov" | "mkv" => return unsupported("is a recording"),
@@ -148,7 +154,9 @@ impl Format {
             Self::Tsv => delimited::parse(&text::read(bytes)?, b'\t'),
             Self::Json => json::parse(&text::read(bytes)?),
             Self::Pdf => pdf::parse(bytes),
-            Self::Word => word::parse(bytes),
+            Self::Office => office::parse(bytes),
+            Self::Mail => mail::parse(bytes),
+            Self::Notebook => notebook::parse(&text::read(bytes)?),
             Self::Workbook => workbook::parse(bytes),
         }
     }

@@ -3,6 +3,8 @@
 //! A library takes these from here, so as not to depend on how services are run. A program that
 //! embeds a service takes them from `toolyard-runtime`.
 
+#[doc(hidden)]
+pub mod child;
 mod health;
 #[doc(hidden)]
 pub mod outbound;

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use toolyard_base::child;
 
 use super::{Format, Parsed, Result};
 
@@ -38,29 +39,13 @@ pub fn parse_if_asked() -> Option<ExitCode> {
 
 fn run(job: &[u8]) -> io::Result<()> {
     let job: Job = serde_json::from_slice(job)?;
-    // The parent enforces the time limit, unless it was killed first.
-    std::thread::spawn(move || {
-        std::thread::sleep(job.timeout + Duration::from_secs(5));
-        std::process::exit(1);
-    });
+    child::end_after(job.timeout);
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
-    #[cfg(target_os = "linux")]
-    restrict(job.memory)?;
+    child::restrict(job.memory)?;
 
     let reply: Reply = job.format.parse(&bytes);
     let mut output = BufWriter::new(io::stdout().lock());
     serde_json::to_writer(&mut output, &reply)?;
     output.flush()
-}
-
-/// Limits the heap rather than the address space, of which threads reserve much that they never use.
-#[cfg(target_os = "linux")]
-fn restrict(memory: usize) -> nix::Result<()> {
-    use nix::sys::resource::{Resource, getrlimit, setrlimit};
-
-    let memory = getrlimit(Resource::RLIMIT_DATA)?.1.min(memory as _);
-    setrlimit(Resource::RLIMIT_DATA, memory, memory)?;
-    setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
-    setrlimit(Resource::RLIMIT_FSIZE, 0, 0)
 }

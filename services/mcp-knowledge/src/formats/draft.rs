@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 use unicode_normalization::UnicodeNormalization;
 
-use super::text::without_colours;
+use super::text::{without_base64, without_colours};
 use super::{Block, Link, Parsed, Result, Unreadable};
 
 /// A small file can stand for a huge text: a long column name is repeated in each of its rows.
@@ -133,7 +133,9 @@ impl Span {
     /// Adds running text, in which any stretch of white space or control characters is one space.
     pub(super) fn push_words(&mut self, text: &str) {
         const SOFT_HYPHEN: char = '\u{ad}';
-        for character in without_colours(text).nfc().filter(|&character| character != SOFT_HYPHEN) {
+        let text = without_base64(text);
+        for character in without_colours(&text).nfc().filter(|&character| character != SOFT_HYPHEN)
+        {
             if !character.is_whitespace() && !character.is_control() {
                 self.text.push(character);
             } else if self.text.ends_with(|last: char| !last.is_whitespace()) {

@@ -93,7 +93,9 @@ impl Page {
             return Err(Unreadable::TooLarge(format!("{MAX_DEPTH} levels of nesting")));
         }
         match (node.node_type(), node.text()) {
-            (NodeType::Text, Some(text)) if self.is_preformatted => self.paragraph.text += &text,
+            (NodeType::Text, Some(text)) if self.is_preformatted => {
+                self.paragraph.text += &text::without_base64(&text);
+            }
             (NodeType::Text, Some(text)) => self.paragraph.push_words(&text),
             (NodeType::Document, _) => self.visit_children(node, depth)?,
             (NodeType::Element, _) if !furniture::is_furniture(node) => {

@@ -6,6 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::draft::{Draft, Span};
+use super::text::without_base64;
 use super::{Parsed, Result, Unreadable};
 
 const MAX_DEPTH: usize = 64;
@@ -67,7 +68,7 @@ impl Writer {
             let mut value = Span::default();
             if source.starts_with('"') {
                 let text: String = serde_json::from_str(source)?;
-                text.lines().for_each(|line| value.join("\n", Span::words(line)));
+                without_base64(&text).lines().for_each(|line| value.join("\n", Span::words(line)));
             } else {
                 value.text += source;
             }

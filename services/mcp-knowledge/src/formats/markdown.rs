@@ -8,6 +8,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use self::tables::{Table, Tables};
 use super::draft::{Draft, MAX_HEADING_BYTES, Span};
+use super::text::without_base64;
 use super::{Link, Parsed, Result};
 
 struct Heading {
@@ -19,7 +20,7 @@ struct Heading {
 /// Parses `text` from the byte `start`, before which stands any front matter.
 pub(super) fn parse(text: String, start: usize) -> Result<Parsed> {
     let mut draft = Draft::default();
-    let title = write_with(&text[start..], Vec::new(), true, &mut draft)?;
+    let title = write_with(&without_base64(&text[start..]), Vec::new(), true, &mut draft)?;
     Ok(Parsed { title, text, ..draft.finish()? })
 }
 

@@ -1,5 +1,7 @@
 //! PDF, a page at a time, with the headings and tables that its layout shows.
 
+mod predefined;
+
 use std::collections::BTreeMap;
 
 use lopdf::Document;
@@ -15,6 +17,10 @@ use super::{Link, Parsed, Result, Unreadable, markdown, text};
 const MAX_PAGES_NAMED: usize = 20;
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
+    // The layout reader mends some damage that this one refuses.
+    let document = Document::load_mem(bytes).unwrap_or_default();
+    let rewritten = predefined::in_unicode(&document);
+    let bytes = rewritten.as_deref().unwrap_or(bytes);
     let pages = pdf_inspector::extract_pages_markdown_mem(bytes, None)?.pages;
     if pages.is_empty() {
         return Err(Unreadable::corrupt("the PDF has no pages"));
@@ -23,8 +29,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
     for item in pdf_inspector::extract_text_with_positions_mem(bytes)? {
         items.entry(item.page).or_default().push(item);
     }
-    // The layout reader mends some damage that this one refuses.
-    let document = Document::load_mem(bytes).unwrap_or_default();
 
     let mut draft = Draft::with_guessed_headings();
     let (mut scanned, mut unmapped, mut doubted, mut has_sound_page) =

@@ -1,4 +1,5 @@
 mod binary;
+mod kinds;
 mod markup;
 mod tables;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8};
-use regex::Regex;
+use regex::{Captures, Regex};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{Block, Parsed, Result, Unreadable};
@@ -12,7 +12,7 @@ use super::{Block, Parsed, Result, Unreadable};
 /// Plain text and source code.
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
     let text = read(bytes)?;
-    let blocks = vec![Block { text: text.clone(), ..Block::default() }];
+    let blocks = vec![Block { text: without_base64(&text).into_owned(), ..Block::default() }];
     Ok(Parsed { text, blocks, ..Parsed::default() })
 }
 
@@ -52,4 +52,20 @@ pub(super) fn without_colours(text: &str) -> Cow<'_, str> {
         Regex::new(r"\x1b(\[[0-9;:?]*[A-Za-z]|\(B)").expect("the pattern is valid")
     });
     CODE.replace_all(text, "")
+}
+
+/// Puts `…` for each picture or file that is written into text, on one line or wrapped.
+pub(super) fn without_base64(text: &str) -> Cow<'_, str> {
+    static RUN: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r"(?:B{60,}\r?\n[ \t]*){4,}(?:B{4})*(?:B{2}==|B{3}=)?(?-u:\b{end-half})|B{256,}=*";
+        Regex::new(&pattern.replace('B', "[A-Za-z0-9+/]")).expect("the pattern is valid")
+    });
+    RUN.replace_all(text, |run: &Captures| {
+        // Checksums, long numbers and gene sequences have one letter case at most.
+        let kinds = [u8::is_ascii_uppercase, u8::is_ascii_lowercase];
+        let is_base64 = kinds.iter().all(|kind| run[0].as_bytes().iter().any(kind));
+        let gap = &run[0][run[0].trim_end().len()..];
+        if is_base64 { format!("…{gap}") } else { run[0].to_owned() }
+    })
 }

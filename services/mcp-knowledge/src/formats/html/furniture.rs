@@ -1,4 +1,4 @@
-//! Telling what surrounds a page's content from the content.
+//! Telling a page's content from what surrounds it, is hidden in it, or is struck out.
 
 use htmd::node::Node;
 
@@ -6,7 +6,7 @@ use super::{is_in, is_one_of};
 
 const TAGS: &[&str] = &[
     "head", "script", "style", "noscript", "template", "nav", "svg", "canvas", "iframe", "select",
-    "dialog",
+    "dialog", "del", "s", "strike",
 ];
 const ROLES: &[&str] = &["navigation", "banner", "contentinfo", "search", "menu", "menubar"];
 /// Ids and classes, for pages that use neither those tags nor roles.
@@ -40,10 +40,18 @@ pub(super) fn is_furniture(node: &Node) -> bool {
             || node.find(|inner| inner.text().is_some_and(|text| text.contains('?'))).is_some()
     };
 
-    let surrounds = has("role", ROLES)
+    // A tab or a fold is one click away.
+    let surrounds = (is_hidden(node) && !has("role", &["tabpanel", "region"]))
+        || has("role", ROLES)
         || has("class", NAMES)
         || (has("id", NAMES) && !has_heading())
         || (is_one_of(node, &["header", "footer", "aside"]) && is_outermost())
         || (is_one_of(node, &["button"]) && !labels_content());
     is_one_of(node, TAGS) || (surrounds && !is_one_of(node, &["html", "body"]) && !holds_content())
+}
+
+fn is_hidden(node: &Node) -> bool {
+    let style = node.attr("style").map(|it| it.to_lowercase().replace(' ', "")).unwrap_or_default();
+    node.attr("hidden").is_some_and(|how| how != "until-found")
+        || ["display:none", "visibility:hidden"].iter().any(|rule| style.contains(rule))
 }

@@ -8,7 +8,7 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 use super::{links, outline, read, refusal};
 
 const PICTURE: &str = "q 612 0 0 792 0 0 cm /Scan Do Q";
-const SCHEMAS: &str = "http://schemas.openxmlformats.org";
+pub(super) const SCHEMAS: &str = "http://schemas.openxmlformats.org";
 
 fn line(size: u32, height: u32, text: &str) -> String {
     format!("BT /Font {size} Tf 72 {height} Td ({text}) Tj ET\n")
@@ -52,7 +52,7 @@ fn saved(mut pdf: Document) -> Vec<u8> {
     bytes
 }
 
-fn package(main: &str, parts: &[(&str, String)]) -> Vec<u8> {
+pub(super) fn package(main: &str, parts: &[(&str, String)]) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let root = [("_rels/.rels", relationships(&[("officeDocument", main)]))];
     for (name, xml) in root.iter().chain(parts) {
@@ -63,7 +63,7 @@ fn package(main: &str, parts: &[(&str, String)]) -> Vec<u8> {
 }
 
 /// Each has its type as its id.
-fn relationships(targets: &[(&str, &str)]) -> String {
+pub(super) fn relationships(targets: &[(&str, &str)]) -> String {
     let each = targets.iter().map(|(kind, target)| {
         let mode = if *kind == "hyperlink" { "External" } else { "Internal" };
         format!(
@@ -91,6 +91,26 @@ fn a_pdf_has_page_numbers_and_a_section_runs_across_pages() {
     );
     assert_eq!((parsed.blocks[0].page, parsed.blocks[1].page), (Some(1), Some(4)));
     assert!(parsed.warnings[0].ends_with("scans or pictures: 3."), "{:?}", parsed.warnings);
+}
+
+#[test]
+fn a_font_that_names_a_predefined_cmap_is_read() {
+    for (cmap, encoding, sentence) in [
+        ("GBK-EUC-H", encoding_rs::GBK, "食堂在 B2 层，十二点开门。"),
+        ("ETen-B5-H", encoding_rs::BIG5, "餐廳在 B2 層，十二點開門。"),
+        ("90ms-RKSJ-H", encoding_rs::SHIFT_JIS, "食堂は B2 階にあります。"),
+        ("KSCms-UHC-H", encoding_rs::EUC_KR, "식당은 B2 층에 있습니다."),
+    ] {
+        let codes = hex::encode(encoding.encode(sentence).0);
+        let mut pdf = pdf(&[&format!("BT /Font 11 Tf 72 700 Td [<{codes}>] TJ ET")]);
+        let mut objects = pdf.objects.values_mut().filter_map(|it| it.as_dict_mut().ok());
+        let glyphs = dictionary! {"Type" => "Font", "Subtype" => "CIDFontType0", "DW" => 1000};
+        *objects.find(|it| it.has(b"BaseFont")).unwrap() = dictionary! {
+            "Type" => "Font", "Subtype" => "Type0", "BaseFont" => "Song", "Encoding" => cmap,
+            "DescendantFonts" => vec![glyphs.into()],
+        };
+        assert_eq!(read("a.pdf", saved(pdf)).text, sentence);
+    }
 }
 
 #[test]

@@ -1,4 +1,6 @@
-//! DOCX, with its headings, lists, tables, links and footnotes.
+//! Office documents, slides and books, with their headings, lists, tables, links and footnotes.
+
+mod marks;
 
 use anydoc::model::{
     Block, CellSlot, Inline, LinkTarget, List, Table, TableKind, inlines_to_plain_text,
@@ -9,9 +11,11 @@ use super::draft::{Draft, Span};
 use super::{Parsed, Result, Unreadable, table};
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
-    // An older Word file that was merely renamed opens in Word, so it opens here.
-    let format = Format::from_bytes(bytes).filter(|f| matches!(f, Format::Doc | Format::Rtf));
-    let document = anydoc::to_document(bytes, format.unwrap_or(Format::Docx))?;
+    // A file that was merely renamed opens in Word, so it opens here.
+    let format = Format::from_bytes(bytes).filter(|format| *format != Format::Pdf);
+    let format = format.unwrap_or(Format::Docx);
+    let marked = (format == Format::Docx).then(|| marks::written_out(bytes)).flatten();
+    let document = anydoc::to_document(marked.as_deref().unwrap_or(bytes), format)?;
     let mut draft = Draft::default();
     write(&document.blocks, &mut draft)?;
     if !document.notes.is_empty() {
@@ -114,6 +118,7 @@ fn push_inlines(inlines: &[Inline], gap: &str, span: &mut Span) {
                 }
                 push_inlines(content, gap, span);
             }
+            Inline::Text { style, .. } if style.strike => {}
             Inline::LineBreak if gap == "\n" => span.new_line(),
             Inline::Image { alt, .. } => span.push_words(&format!(" {alt} ")),
             _ => span.push_words(&inlines_to_plain_text(std::slice::from_ref(inline))),
@@ -126,9 +131,9 @@ impl From<ConvertError> for Unreadable {
         match error {
             ConvertError::Encrypted => Self::Encrypted,
             ConvertError::ResourceLimit { detail, .. } => {
-                Self::TooLarge(format!("what a Word file may unpack to ({detail:.200})"))
+                Self::TooLarge(format!("what the file may unpack to ({detail:.200})"))
             }
-            error => Self::corrupt(format!("it is not a whole DOCX document ({error})")),
+            error => Self::corrupt(format!("it is not a whole document of its type ({error})")),
         }
     }
 }
