@@ -114,7 +114,7 @@ async fn kill_during_ingests(site: Site) {
                 document_id: id(number),
                 title: "Crash".into(),
                 tags: vec![id(number)],
-                keep_existing: false,
+                ..TextHeader::default()
             };
             [Part::Text(header), content(text(version).as_bytes()), END]
         });

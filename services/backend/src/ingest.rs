@@ -14,7 +14,7 @@ use toolyard_runtime::{
     Identity,
     grpc::{Channel, document_error, request, status_error},
 };
-use toolyard_tools::{ErrorKind, ToolError};
+use toolyard_tools::{ErrorKind, ToolError, documents::id_within};
 use utoipa::ToSchema;
 
 use crate::reply::Approval;
@@ -108,7 +108,9 @@ impl Document {
     fn id_and_title(&self) -> (String, String) {
         match &self.header {
             Header::Text(text) => (text.document_id.clone(), text.title.clone()),
-            Header::File(file) if file.document_id.is_empty() => (file.name.clone(), String::new()),
+            Header::File(file) if file.document_id.is_empty() => {
+                (id_within(&file.collection, &file.name), String::new())
+            }
             Header::File(file) => (file.document_id.clone(), String::new()),
         }
     }

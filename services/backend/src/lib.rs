@@ -108,6 +108,7 @@ impl Service for Backend {
             gateway: has_gateway.then(|| (rpc.clone(), gateway.clone())),
             address: address.clone(),
         };
+        let relay = api::access::Relay { gateway: rpc.clone(), body_limit: config.upload_bytes };
         Ok(app
             .with_mcp_timeout(config.chat.time + call_time)
             .with_catalogue(tools)
@@ -124,7 +125,8 @@ impl Service for Backend {
                 host,
                 vec![store_health.clone(), tools_health.clone()],
             ))
-            .with_routes(api::access::routes(rpc, config.upload_bytes))
+            .with_routes(api::collections::routes(relay.clone()))
+            .with_routes(api::access::routes(relay))
             .with_audience(Audience::Callers(Scope::Read), api::FOR_CALLERS)
             .with_audience(Audience::Anyone, &["/", "/assets/{*path}"])
             .with_audience(Audience::Anyone, api::sign_in::OPEN)

@@ -54,6 +54,8 @@ pub(crate) enum Form {
     Call,
     /// It is judged as a tool, but is not run as one.
     Upload,
+    /// An admin has set it up, which stands for any approval that a policy asks for.
+    Sync,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

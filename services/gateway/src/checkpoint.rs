@@ -5,8 +5,8 @@ use std::{borrow::Cow, sync::Arc};
 
 use async_trait::async_trait;
 use toolyard_tools::{
-    CallContext, Changes, Effect, ErrorKind, JsonObject, Origin, ToolError, ToolList, ToolOutput,
-    Toolset, admission::Admission,
+    CallContext, Changes, Effect, ErrorKind, JsonObject, Origin, Resources, ToolError, ToolList,
+    ToolOutput, Toolset, admission::Admission,
 };
 
 use crate::{
@@ -37,9 +37,19 @@ pub(crate) struct Request<'a> {
 
 /// Leave to go ahead, once. A write is in the audit trail already, with an unknown outcome.
 pub(crate) struct Pass {
-    target: Target,
+    pub(crate) target: Target,
     pub(crate) entry: Entry,
     _share: Share,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn call(tool: &'a str) -> Self {
+        Self { tool, form: Form::Call, approval: None }
+    }
+
+    pub(crate) fn of_sync(tool: &'a str) -> Self {
+        Self { form: Form::Sync, ..Self::call(tool) }
+    }
 }
 
 impl Checkpoint {
@@ -58,7 +68,7 @@ impl Checkpoint {
             let target = self.judge(request, context).await?;
             match request.approval {
                 Some(approval) => approval.held.require_same(&target)?,
-                None if target.admission == Admission::Hold => {
+                None if target.admission == Admission::Hold && request.form != Form::Sync => {
                     return Err(self.hold(request.form, &target, arguments.await?, context).await);
                 }
                 None => {}
@@ -100,14 +110,13 @@ impl Checkpoint {
 
     pub(crate) async fn run(
         &self,
-        tool: &str,
+        request: Request<'_>,
         arguments: JsonObject,
-        approval: Option<&Approval>,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        let name = self.catalogue.real_name(tool).unwrap_or_else(|| tool.to_owned());
+        let name =
+            self.catalogue.real_name(request.tool).unwrap_or_else(|| request.tool.to_owned());
         let entry = self.audit.begin_call(&name, &arguments, context);
-        let request = Request { tool, form: Form::Call, approval };
         let pass = self.admit(request, entry, async { Ok(arguments.clone()) }, context).await?;
         pass.entry.end(pass.target.call(arguments, context).await)
     }
@@ -141,11 +150,15 @@ impl Toolset for Checkpoint {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        self.run(name, arguments, None, context).await
+        self.run(Request::call(name), arguments, context).await
     }
 
     fn changes(&self) -> Option<Changes> {
         Some(self.catalogue.changes())
+    }
+
+    fn resources(&self) -> Option<&dyn Resources> {
+        Some(self)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The TOML file of APIs, servers, skills, agents and policies that `--config` names.
+//! The TOML file of APIs, servers, skills, agents, policies and collections that `--config` names.
 
 use std::{
     collections::HashSet,
@@ -11,8 +11,10 @@ use toolyard_runtime::Settings;
 use toolyard_tools::JsonObject;
 
 use crate::{
+    collections::CollectionDefinition,
     definitions::{self, Agent, ApiDefinition, CommandDefinition, ServerDefinition, Skill},
     policy::Policy,
+    sync::Source,
 };
 
 const SETTING: &str = "TOOLYARD_CONFIG";
@@ -25,6 +27,7 @@ pub(crate) struct ConfigFile {
     pub(crate) skills: Vec<Skill>,
     pub(crate) agents: Vec<Agent>,
     pub(crate) policies: Vec<Policy>,
+    pub(crate) collections: Vec<(CollectionDefinition, Option<Source>)>,
     /// The file's folder, where its relative paths start.
     pub(crate) folder: PathBuf,
 }
@@ -55,7 +58,10 @@ impl ConfigFile {
         let (mut problems, mut names) = (Vec::new(), HashSet::new());
         for (section, entries) in sections {
             match (section.as_str(), entries) {
-                ("apis" | "servers" | "skills" | "agents" | "policies", Value::Array(entries)) => {
+                (
+                    "apis" | "servers" | "skills" | "agents" | "policies" | "collections",
+                    Value::Array(entries),
+                ) => {
                     for (number, entry) in (1..).zip(entries) {
                         let problem = match config.add(&section, entry) {
                             Ok(name) if names.insert(name.clone()) => continue,
@@ -66,8 +72,8 @@ impl ConfigFile {
                     }
                 }
                 _ => problems.push(format!(
-                    "`{section}`: expected only [[apis]], [[servers]], [[skills]], [[agents]] and \
-                     [[policies]], each in double brackets"
+                    "`{section}`: expected only [[apis]], [[servers]], [[skills]], [[agents]], \
+                     [[policies]] and [[collections]], each in double brackets"
                 )),
             }
         }
@@ -93,6 +99,14 @@ impl ConfigFile {
                 ("skill", self.skills.push_mut(definitions::read(fields)?).name.to_string())
             }
             "policies" => ("policy", self.policies.push_mut(definitions::read(fields)?).id()),
+            "collections" => {
+                let mut collection: CollectionDefinition = definitions::read(fields)?;
+                let source = collection.source.take().map(|it| Source::declared(it, &self.folder));
+                (
+                    "collection",
+                    self.collections.push_mut((collection, source.transpose()?)).0.name.0.clone(),
+                )
+            }
             _ => ("agent", self.agents.push_mut(definitions::read(fields)?).id()),
         })
     }

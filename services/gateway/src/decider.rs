@@ -111,7 +111,8 @@ impl Decider {
         if approval.held.form() == Form::Upload {
             return self.uploads.store_approved(approval, arguments, context).await;
         }
-        let running = self.checkpoint.run(&approval.held.name, arguments, Some(approval), context);
+        let request = Request { approval: Some(approval), ..Request::call(&approval.held.name) };
+        let running = self.checkpoint.run(request, arguments, context);
         Ok(running.await?.into_json())
     }
 }

@@ -3,7 +3,7 @@
 //! The `registry` keeps what users add and publishes it to the `catalogue`. Every door calls through
 //! the `checkpoint`, which judges and records each call. `discovery` puts five tools in front of
 //! that, and `admin` changes it. `callers` knows who is behind a credential, and `oauth` and
-//! `sign_in` hand credentials out.
+//! `sign_in` hand credentials out. `sync` keeps `collections` equal to their sources.
 
 mod admin;
 mod approvals;
@@ -11,12 +11,16 @@ mod audit;
 mod callers;
 mod catalogue;
 mod checkpoint;
+mod collections;
 mod config_file;
 mod decider;
 mod definitions;
 mod discovery;
+mod documents;
 mod grants;
+mod jq;
 mod keys;
+mod knowledge;
 mod oauth;
 mod offers;
 mod paging;
@@ -29,6 +33,7 @@ mod shares;
 mod sign_in;
 mod source;
 mod store;
+mod sync;
 mod uploads;
 mod vault;
 
@@ -52,6 +57,8 @@ use toolyard_runtime::{App, Audience, Host, Service, Settings};
 use toolyard_sql::Database;
 use toolyard_tools::Scope;
 
+#[doc(hidden)]
+pub use crate::jq::filter_if_asked;
 use crate::{
     admin::Admin,
     approvals::Approvals,
@@ -59,17 +66,20 @@ use crate::{
     callers::Callers,
     catalogue::{Catalogue, Search},
     checkpoint::Checkpoint,
+    collections::Collections,
     config_file::ConfigFile,
     decider::Decider,
     discovery::{CatalogueDoor, Discovery, Guide},
     grants::Grants,
     keys::Keys,
+    knowledge::Knowledge,
     oauth::{Authority, Documents},
     offers::Offers,
     people::{IssuerRules, People},
     registry::{Registry, Sources, Store},
     shares::Shares,
     source::{BuiltinTools, Peer},
+    sync::{Ledger, Syncs},
     uploads::Uploads,
     vault::Vault,
 };
@@ -87,6 +97,7 @@ pub struct Gateway {
     guard: AddressGuard,
     limits: ApiLimits,
     reply_limit: usize,
+    file_limit: usize,
     embedder: Embedder,
     approval_timeout: Duration,
     audit_retention: Duration,
@@ -116,6 +127,7 @@ impl Service for Gateway {
             guard: AddressGuard::read(settings),
             limits: ApiLimits::read(settings),
             reply_limit: discovery::read_reply_limit(settings),
+            file_limit: settings.bytes("TOOLYARD_MAX_DOCUMENT_SIZE", 64 << 20),
             embedder: Embedder::from_settings(settings),
             approval_timeout: settings.duration("TOOLYARD_APPROVAL_TIMEOUT", HOUR),
             audit_retention: settings.duration("TOOLYARD_AUDIT_RETENTION", 90 * 24 * HOUR),
@@ -126,13 +138,15 @@ impl Service for Gateway {
         }
     }
 
-    async fn start(self, host: &Host) -> anyhow::Result<App> {
+    async fn start(mut self, host: &Host) -> anyhow::Result<App> {
         let kept_key =
             || host.kept_secret("gateway-key").context("TOOLYARD_GATEWAY_KEY is not set");
         let changed = watch::Sender::default();
         let vault = Vault::new(&self.key.map_or_else(kept_key, Ok)?)?;
+        let outbound = Outbound::new(self.guard.clone())?;
+        let declared = std::mem::take(&mut self.config.collections);
         let sources = Sources {
-            outbound: Outbound::new(self.guard.clone())?,
+            outbound: outbound.clone(),
             limits: self.limits,
             vault: vault.clone(),
             changed: changed.clone(),
@@ -178,17 +192,36 @@ impl Service for Gateway {
             discovery: discovery.specs().clone(),
             time: host.limits().tool_timeout,
         };
+        let knowledge = Knowledge(builtin.channel_of(source::KNOWLEDGE));
+        let syncs = Arc::new(Syncs {
+            ledger: Ledger(pool.clone()),
+            checkpoint: checkpoint.clone(),
+            knowledge: knowledge.clone(),
+            outbound,
+            vault: vault.clone(),
+            file_limit: self.file_limit,
+            declared: Default::default(),
+            requested: Default::default(),
+        });
+        let syncing = tokio::spawn(syncs.clone().keep_running(host.stopping()));
+        let collections = Arc::new(Collections {
+            knowledge: knowledge.clone(),
+            people: callers.people.clone(),
+            syncs,
+            declared: declared.iter().map(|(it, _)| it.name.0.clone()).collect(),
+        });
+        tokio::spawn(
+            host.stopping().run_until_cancelled_owned(collections.clone().declare(declared)),
+        );
         let admin = Admin {
+            collections,
             registry: registry.clone(),
             search: search.clone(),
             checkpoint: checkpoint.clone(),
             address: host.address().clone(),
             document_limit: self.limits.document,
         };
-        let uploads = Uploads {
-            checkpoint: checkpoint.clone(),
-            knowledge: builtin.channel_of(source::KNOWLEDGE),
-        };
+        let uploads = Uploads { checkpoint: checkpoint.clone(), knowledge };
         let decider = Decider {
             checkpoint: checkpoint.clone(),
             uploads: uploads.clone(),
@@ -225,7 +258,10 @@ impl Service for Gateway {
             .with_grpc(PeopleServiceServer::new(callers))
             .with_grpc(KnowledgeServiceServer::new(uploads))
             // A failure is in the log.
-            .with_last_work(move || async move { _ = audit.flush().await })
+            .with_last_work(move || async move {
+                _ = syncing.await;
+                _ = audit.flush().await;
+            })
             .with_health(toolyard_sql::health_check(&pool))
             .with_closing(|| toolyard_sql::close(pool))
             .with_health(builtin)

@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/2_access.sql"),
     include_str!("../migrations/3_samples.sql"),
     include_str!("../migrations/4_people.sql"),
+    include_str!("../migrations/5_syncs.sql"),
 ];
 
 pub(crate) async fn open(database: &Database) -> Result<AnyPool, OpenError> {

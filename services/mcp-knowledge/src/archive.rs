@@ -1,4 +1,4 @@
-//! The file format of `toolyard export`: JSON Lines of a header, the documents and an end.
+//! The file format of `toolyard export`: JSON Lines of a header, collections, documents and an end.
 
 use anyhow::{Context, ensure};
 use base64::Engine;
@@ -6,10 +6,11 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use crate::chunking::check_count;
-use crate::document::{Chunk, Document, check_id, clean_tags, clean_title};
+use crate::collection::{Collection, DEFAULT};
+use crate::document::{Chunk, Document, Origin, check_id, clean_tags, clean_title};
 use crate::store::{vector_from_bytes, vector_to_bytes};
 
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,7 +26,8 @@ pub(crate) enum Line {
         #[serde(default)]
         had_samples: bool,
     },
-    Document(Archived),
+    Collection(Collection),
+    Document(Box<Archived>),
     /// Without it, the file was cut short.
     End {
         documents: usize,
@@ -35,6 +37,11 @@ pub(crate) enum Line {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Archived {
     document_id: String,
+    /// Version 1 has none of these three.
+    collection: Option<String>,
+    updated_at: Option<i64>,
+    #[serde(default)]
+    origin: Origin,
     title: String,
     tags: Vec<String>,
     fingerprint: String,
@@ -53,7 +60,9 @@ struct ArchivedChunk {
 }
 
 impl From<Document> for Archived {
-    fn from(Document { id, title, tags, fingerprint, text, chunks }: Document) -> Self {
+    fn from(document: Document) -> Self {
+        let Document { id, collection, updated_at, origin, title, tags, fingerprint, text, chunks } =
+            document;
         let chunks =
             chunks.into_iter().map(|Chunk { section, page, text, links, vector }| ArchivedChunk {
                 section,
@@ -62,7 +71,17 @@ impl From<Document> for Archived {
                 links,
                 vector: STANDARD.encode(vector_to_bytes(&vector)),
             });
-        Self { document_id: id, title, tags, fingerprint, text, chunks: chunks.collect() }
+        Self {
+            document_id: id,
+            collection: Some(collection),
+            updated_at,
+            origin,
+            title,
+            tags,
+            fingerprint,
+            text,
+            chunks: chunks.collect(),
+        }
     }
 }
 
@@ -70,7 +89,17 @@ impl TryFrom<Archived> for Document {
     type Error = anyhow::Error;
 
     fn try_from(archived: Archived) -> anyhow::Result<Self> {
-        let Archived { document_id: id, title, tags, fingerprint, text, chunks } = archived;
+        let Archived {
+            document_id: id,
+            collection,
+            updated_at,
+            origin,
+            title,
+            tags,
+            fingerprint,
+            text,
+            chunks,
+        } = archived;
         check_id(&id)?;
         check_count(chunks.len())?;
         let chunks =
@@ -85,6 +114,9 @@ impl TryFrom<Archived> for Document {
         let (title, tags) = (clean_title(&title)?, clean_tags(&tags)?);
         Ok(Self {
             id,
+            collection: collection.unwrap_or_else(|| DEFAULT.to_owned()),
+            updated_at,
+            origin,
             title,
             tags,
             fingerprint,

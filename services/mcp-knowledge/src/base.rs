@@ -8,12 +8,14 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use toolyard_retrieval::{EmbedError, Embedder, Reranker};
-use toolyard_tools::ToolError;
 use toolyard_tools::paging::{PageSize, bad_cursor};
+use toolyard_tools::{Caller, ToolError};
 
+use crate::collection::Collection;
 use crate::formats::Parser;
+use crate::rights::{Recent, View};
 use crate::store::{Model, Result, Store, Summary};
-use crate::writer::{Writer, mismatch};
+use crate::writer::{Removal, Writer, mismatch};
 
 /// How long a search or a health check waits for a model that is being downloaded.
 const DOWNLOAD_PATIENCE: Duration = Duration::from_millis(200);
@@ -24,6 +26,7 @@ pub(crate) struct KnowledgeBase {
     pub embedder: Embedder,
     pub reranker: Reranker,
     pub parser: Parser,
+    pub recent: Recent,
     /// Empty until the embedder's model has been downloaded.
     pub model: OnceCell<Model>,
 }
@@ -50,6 +53,7 @@ impl KnowledgeBase {
             embedder,
             reranker: Reranker::default(),
             parser,
+            recent: Recent::default(),
             model: OnceCell::new(),
         }
     }
@@ -74,7 +78,8 @@ impl KnowledgeBase {
     /// An empty store takes on any model.
     async fn adopt(&self, dimension: usize) -> Result<Model> {
         let model = Model { name: self.embedder.model().to_owned(), dimension, stale_through: 0 };
-        if self.store.model().await? != model && self.store.count(&[]).await? == 0 {
+        if self.store.model().await? != model && self.store.count(&View::unrestricted()).await? == 0
+        {
             self.writer.set_model(&model.name, dimension, false).await?;
         }
         self.check_stored(&model).await?;
@@ -101,31 +106,45 @@ impl KnowledgeBase {
         Err(mismatch(model, &Model { dimension: vector.len(), ..model.clone() }))
     }
 
-    pub(crate) async fn summary(&self, id: &str) -> Result<Summary> {
-        self.store.summary(id).await?.ok_or_else(|| not_found(id))
+    pub(crate) async fn summary(&self, view: &View, id: &str) -> Result<Summary> {
+        self.store.summary(view, id).await?.ok_or_else(|| not_found(id))
     }
 
     /// Up to `limit` documents in the order of their ids, and the cursor of the rest.
     pub(crate) async fn page(
         &self,
-        tags: &[String],
+        view: &View,
         cursor: Option<&str>,
         limit: usize,
     ) -> Result<(Vec<Summary>, Option<String>)> {
         let after = URL_SAFE_NO_PAD.decode(cursor.unwrap_or_default()).ok();
         let after = after.and_then(|id| String::from_utf8(id).ok()).ok_or_else(bad_cursor)?;
         let size = PageSize::new(limit);
-        let fetched = self.store.list(tags, &after, size.to_fetch() as usize).await?;
+        let fetched = self.store.list(view, &after, size.to_fetch() as usize).await?;
         Ok(size.cut(fetched, |last| URL_SAFE_NO_PAD.encode(&last.id)))
     }
 
-    pub(crate) async fn delete(&self, id: &str) -> Result<()> {
+    pub(crate) async fn put_collection(&self, collection: Collection, is_new: bool) -> Result<()> {
+        collection.check()?;
+        self.writer.put_collection(collection, is_new).await?;
+        self.rights_now(None).await.map(drop)
+    }
+
+    pub(crate) async fn delete(&self, caller: Option<&Caller>, id: &str) -> Result<()> {
+        let summary = self.summary(&self.view(caller, &[]).await?, id).await?;
+        let from = self.writable(caller, &summary.collection).await?;
+        let removal = Removal { id: summary.id, from, is_by_sync: false };
+        if self.remove(removal).await? { Ok(()) } else { Err(not_found(id)) }
+    }
+
+    /// Says whether there was such a document.
+    pub(crate) async fn remove(&self, removal: Removal) -> Result<bool> {
         // Deleting needs no embedder, but must not happen during a reindex.
         let model = match self.model.get() {
             Some(model) => model.clone(),
             None => Model { stale_through: 0, ..self.store.model().await? },
         };
-        if self.writer.delete(&model, id).await? { Ok(()) } else { Err(not_found(id)) }
+        self.writer.delete(&model, removal).await
     }
 }
 

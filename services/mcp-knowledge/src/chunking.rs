@@ -1,11 +1,14 @@
 //! Cutting blocks into chunks that the embedder can read whole.
 
+mod earlier;
+
 use std::collections::BTreeSet;
 
 use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
 use toolyard_retrieval::Window;
 use toolyard_tools::{ErrorKind, ToolError};
 
+pub(crate) use self::earlier::Earlier;
 use crate::document::Chunk;
 use crate::formats::Block;
 use crate::graph::address_of_link;
@@ -19,6 +22,9 @@ const SLAB_BYTES: usize = 16 * 1024;
 
 pub(crate) struct Chunker<'a> {
     pub document_id: &'a str,
+    /// The folder in its id that a link such as `/guide.md` starts from.
+    pub root: &'a str,
+    pub earlier: &'a Earlier<'a>,
     pub title: &'a str,
     pub window: &'a Window,
 }
@@ -31,11 +37,11 @@ impl Chunker<'_> {
             let section = block.section[usize::from(repeats_title)..].join(" > ");
             block.links.sort_by_key(|link| link.offset);
             let mut links = block.links.iter().peekable();
-            for (start, text) in self.split(&section, &block.text) {
+            for (start, text) in self.split_steadily(&section, &block.text) {
                 let within =
                     std::iter::from_fn(|| links.next_if(|l| l.offset < start + text.len()));
                 let addresses: BTreeSet<_> =
-                    within.filter_map(|l| address_of_link(self.document_id, &l.target)).collect();
+                    within.filter_map(|l| self.address(&l.target)).collect();
                 chunks.push(Chunk {
                     section: section.clone(),
                     page: block.page,
@@ -65,12 +71,37 @@ impl Chunker<'_> {
         format!("{}\n{}", self.context(&chunk.section), chunk.text)
     }
 
+    fn address(&self, target: &str) -> Option<String> {
+        match target.starts_with('/') {
+            true => address_of_link(self.document_id, &format!("/{}{target}", self.root)),
+            false => address_of_link(self.document_id, target),
+        }
+    }
+
     fn context(&self, section: &str) -> String {
         let mut context = format!("{}\n{section}", self.title);
         while self.window.count(&context) > MAX_CONTEXT_TOKENS {
             context.truncate(context.floor_char_boundary(context.len() * 7 / 8));
         }
         context
+    }
+
+    /// A longer paragraph can move every cut after it, so an edited text keeps the cuts that it had.
+    fn split_steadily<'t>(&self, section: &str, text: &'t str) -> Vec<(usize, &'t str)> {
+        let fresh = self.split(section, text);
+        let kept = self.earlier.kept_in(section, text);
+        if kept.is_empty() {
+            return fresh;
+        }
+        let (mut steady, mut start) = (Vec::new(), 0);
+        for chunk in kept.into_iter().chain(std::iter::once(text.len()..text.len())) {
+            let between = self.split(section, &text[start..chunk.start]).into_iter();
+            steady.extend(between.map(|(offset, piece)| (start + offset, piece)));
+            steady.extend((!chunk.is_empty()).then(|| (chunk.start, &text[chunk.clone()])));
+            start = chunk.end;
+        }
+        let new_in = |pieces| self.earlier.count_new(section, pieces);
+        if new_in(&steady) < new_in(&fresh) { steady } else { fresh }
     }
 
     /// The pieces of `text` with their offsets, cut at the largest natural breaks that will do.
@@ -109,13 +140,17 @@ impl ChunkSizer for Sizer<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
     use proptest::prelude::*;
 
     use super::*;
     use crate::formats::Link;
 
+    static NONE: LazyLock<Earlier> = LazyLock::new(Earlier::default);
+
     fn chunker<'a>(title: &'a str, window: &'a Window) -> Chunker<'a> {
-        Chunker { document_id: "guide/a.md", title, window }
+        Chunker { document_id: "guide/a.md", root: "", earlier: &NONE, title, window }
     }
 
     #[test]
@@ -133,6 +168,29 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 24, ..crate::tests::seeded() })]
+
+        #[test]
+        fn an_edit_of_one_paragraph_changes_only_the_chunks_around_it(
+            lengths in prop::collection::vec(1..12usize, 20..40),
+            edited in 0..20usize,
+            new_length in 0..20usize,
+        ) {
+            let window = Window::estimated();
+            let cut = |lengths: &[usize], earlier: &Earlier| {
+                let sentence = |at, n| format!("Paragraph {at} has its sentence number {n}.");
+                let paragraph = |(at, &length)| Vec::from_iter((0..length).map(|n| sentence(at, n))).join(" ");
+                let text = Vec::from_iter(lengths.iter().enumerate().map(paragraph)).join("\n\n");
+                let chunker = Chunker { earlier, ..chunker("Guide", &window) };
+                let chunks = chunker.chunks(vec![Block { text: text.clone(), ..Block::default() }]).unwrap();
+                assert!(chunks.iter().flat_map(|it| it.text.split_whitespace()).eq(text.split_whitespace()));
+                chunks
+            };
+            let (before, mut changed) = (cut(&lengths, &NONE), lengths.clone());
+            changed[edited] = new_length;
+            let after = cut(&changed, &Earlier::new(&before));
+            let new = after.iter().filter(|chunk| !before.contains(chunk)).count();
+            prop_assert!(new <= 4, "{new} of {}", after.len());
+        }
 
         #[test]
         fn every_character_is_in_one_chunk_that_fits(

@@ -1,10 +1,15 @@
 //! What the knowledge base holds, and the rules for its ids, titles and tags.
 
+use std::path::Path;
+
+use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use toolyard_retrieval::text;
 use toolyard_tools::ToolError;
+
+use crate::formats;
 
 const MAX_ID_BYTES: usize = 1024;
 const MAX_TITLE_CHARS: usize = 500;
@@ -12,15 +17,52 @@ const MAX_TAGS: usize = 64;
 const MAX_TAG_BYTES: usize = 128;
 const MAX_SLUG_WORDS: usize = 8;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Document {
     pub id: String,
+    pub collection: String,
+    /// When its text, title or tags last changed, in milliseconds since 1970.
+    pub updated_at: Option<i64>,
+    pub origin: Origin,
     pub title: String,
     pub tags: Vec<String>,
     /// Of everything that the document was made from; see [`fingerprint`].
     pub fingerprint: String,
     pub text: String,
     pub chunks: Vec<Chunk>,
+}
+
+/// Where a document came from, and how it was read. The first release kept none of this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    pub url: Option<String>,
+    /// That of the original, if a sync stored the document.
+    pub version: Option<String>,
+    /// The [`formats::VERSION`] that read it.
+    pub parser: u32,
+    pub is_markdown: Option<bool>,
+}
+
+/// What is shown of a document with each of its passages, and in lists.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub(crate) struct Label {
+    pub collection: String,
+    /// When the document last changed, in RFC 3339; null if that is not known.
+    pub updated_at: Option<String>,
+    /// Where the original is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    pub format: TextFormat,
+}
+
+/// `text` is to be shown as it is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum TextFormat {
+    Markdown,
+    #[default]
+    Text,
 }
 
 /// A passage short enough to be embedded whole.
@@ -45,6 +87,8 @@ pub(crate) struct Passage {
     /// The page, from 1, in a document that has pages.
     pub page: Option<u32>,
     pub text: String,
+    #[serde(flatten)]
+    pub label: Label,
     pub score: f64,
     /// The reranker's logit, if it read the passage: above 0 for a likely answer.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,6 +102,26 @@ pub(crate) struct Passage {
 pub(crate) struct Referrer {
     pub document_id: String,
     pub title: String,
+}
+
+impl Label {
+    pub(crate) fn new(
+        id: &str,
+        collection: String,
+        updated_at: Option<i64>,
+        origin: Origin,
+    ) -> Self {
+        // A file's id was its name unless someone chose one, and all that was no file was Markdown.
+        let by_id = || Path::new(id).extension().is_none() || formats::is_markdown(id);
+        let is_markdown = origin.is_markdown.unwrap_or_else(by_id);
+        let time = updated_at.and_then(|time| Timestamp::from_millisecond(time).ok());
+        Self {
+            collection,
+            updated_at: time.map(|time| format!("{time:.3}")),
+            url: origin.url,
+            format: if is_markdown { TextFormat::Markdown } else { TextFormat::Text },
+        }
+    }
 }
 
 /// A hash that changes whenever one of `parts` does.

@@ -26,6 +26,9 @@ use toolyard_tools::{ErrorKind, ToolError};
 pub use child::parse_if_asked;
 pub(crate) use parser::Parser;
 
+/// Raise it when any file is read differently, so that unchanged files are read again.
+pub(crate) const VERSION: u32 = 1;
+
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parsed {
     /// The title that the content itself states.
@@ -101,6 +104,11 @@ enum Unreadable {
 }
 
 type Result<T> = std::result::Result<T, Unreadable>;
+
+/// Whether the text that is read from such a file is Markdown. Any other is shown as it is written.
+pub(crate) fn is_markdown(file_name: &str) -> bool {
+    matches!(Format::of(file_name), Ok(Format::Markdown | Format::Notebook))
+}
 
 impl Format {
     /// Source code has too many extensions to list, so any that is not known is tried as text.

@@ -6,8 +6,12 @@
 mod addresses;
 mod titles;
 
-pub(crate) use addresses::{DOCUMENT_URI, address_of_link};
+use std::collections::BTreeSet;
+
+pub(crate) use addresses::address_of_link;
 pub(crate) use titles::{Titles, title_key};
+
+use crate::document::Document;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Name {
@@ -21,9 +25,12 @@ impl Name {
     pub(crate) const TITLE_PREFIX: &str = "title:";
     pub(crate) const ADDRESS_PREFIX: &str = "address:";
 
-    pub(crate) fn of_document(id: &str, title: &str) -> Vec<Self> {
-        let addresses = addresses::of_document(id).into_iter().map(Self::Address);
-        addresses.chain(title_key(title).map(Self::Title)).collect()
+    pub(crate) fn of_document(Document { id, title, origin, .. }: &Document) -> Vec<Self> {
+        let addresses =
+            [id].into_iter().chain(&origin.url).flat_map(|it| addresses::of_document(it));
+        let names: BTreeSet<_> =
+            addresses.map(Self::Address).chain(title_key(title).map(Self::Title)).collect();
+        names.into_iter().collect()
     }
 
     /// The name as the stores keep it.

@@ -12,10 +12,11 @@ use toolyard_proto::current::ingest_request::Part;
 use toolyard_proto::current::ingest_response::Event;
 use toolyard_proto::current::knowledge_service_server::KnowledgeService;
 use toolyard_proto::current::{
-    DocumentStatus, IngestOutcome, IngestProgress, IngestRequest, IngestResponse,
+    DocumentStatus, IngestOutcome, IngestProgress, IngestRequest, IngestResponse, SyncedFile,
 };
+use toolyard_runtime::Identity;
 use toolyard_runtime::grpc::failed_document;
-use toolyard_tools::{ErrorKind, ToolError};
+use toolyard_tools::{ErrorKind, Scope, ToolError};
 use tracing::Instrument;
 
 use crate::base::KnowledgeBase;
@@ -38,6 +39,16 @@ pub(crate) struct Ingest {
     memory: Arc<Semaphore>,
 }
 
+/// All of a document but its content.
+struct Header {
+    id: String,
+    collection: String,
+    source: Source,
+    tags: Vec<String>,
+    if_exists: IfExists,
+    synced: Option<SyncedFile>,
+}
+
 /// A document's content, or why it was not kept.
 type Content = Result<(Vec<u8>, Option<OwnedSemaphorePermit>), ToolError>;
 
@@ -50,10 +61,10 @@ impl KnowledgeService for Ingest {
         request: Request<Streaming<IngestRequest>>,
     ) -> Result<Response<Self::IngestStream>, Status> {
         let (replies, receiver) = mpsc::channel(QUEUED_REPLIES);
-        let this = self.clone();
+        let (this, by) = (self.clone(), Identity::of(request.extensions()));
         let work = async move {
             let served = tokio::select! {
-                served = this.serve(request.into_inner(), &replies) => served,
+                served = this.serve(request.into_inner(), &by, &replies) => served,
                 () = replies.closed() => return,
             };
             if let Err(status) = served {
@@ -74,29 +85,13 @@ impl Ingest {
     async fn serve(
         &self,
         mut requests: Streaming<IngestRequest>,
+        by: &Identity,
         replies: &Replies,
     ) -> Result<(), Status> {
         while let Some(request) = requests.message().await? {
-            let (id, source, tags, keep_existing) = match request.part {
-                Some(Part::Text(h)) => {
-                    (h.document_id, Source::Text { title: h.title }, h.tags, h.keep_existing)
-                }
-                Some(Part::File(h)) => {
-                    (h.document_id, Source::File { name: h.name }, h.tags, h.keep_existing)
-                }
-                _ => return Err(Status::invalid_argument("A document must begin with a header.")),
-            };
-            let status = match self.receive(&mut requests).await? {
-                Ok((content, _memory)) => {
-                    let if_exists =
-                        if keep_existing { IfExists::RefuseChange } else { IfExists::Replace };
-                    self.store(Submission::new(Some(id), source, tags, content), if_exists, replies)
-                        .await
-                }
-                Err(error) => {
-                    status(Submission::new(Some(id), source, tags, Vec::new()).id, Err(error))
-                }
-            };
+            let header = Header::read(request)?;
+            let content = self.receive(&mut requests).await?;
+            let status = self.store(header, content, by, replies).await;
             let reply = IngestResponse { event: Some(Event::Status(status)) };
             replies.send(Ok(reply)).await.map_err(|_| Status::cancelled("The client left."))?;
         }
@@ -140,10 +135,27 @@ impl Ingest {
 
     async fn store(
         &self,
-        submission: Submission,
-        if_exists: IfExists,
+        header: Header,
+        content: Content,
+        by: &Identity,
         replies: &Replies,
     ) -> DocumentStatus {
+        let Header { id, collection, source, tags, if_exists, synced } = header;
+        let admitted = async {
+            if synced.is_some() {
+                by.require(Scope::Admin)?;
+            }
+            Ok((self.base.writable(by.caller(), &collection).await?, content?))
+        };
+        let (collection, (content, _memory)) = match admitted.await {
+            Ok(admitted) => admitted,
+            Err(error) if id.is_empty() => {
+                return failed_document(source.derived_id(&collection, &[]), error);
+            }
+            Err(error) => return failed_document(id, error),
+        };
+        let mut submission = Submission::new(collection, Some(id), source, tags, content);
+        submission.synced = synced;
         let id = submission.id.clone();
         let report = |done, total| {
             let (chunks_done, chunks_total) = (done as u32, total as u32);
@@ -156,16 +168,54 @@ impl Ingest {
     }
 }
 
+impl Header {
+    fn read(request: IngestRequest) -> Result<Self, Status> {
+        let (id, collection, source, tags, keep_existing, synced) = match request.part {
+            Some(Part::Text(h)) => (
+                h.document_id,
+                h.collection,
+                Source::Text { title: h.title },
+                h.tags,
+                h.keep_existing,
+                None,
+            ),
+            Some(Part::File(h)) => (
+                h.document_id,
+                h.collection,
+                Source::File { name: h.name },
+                h.tags,
+                h.keep_existing,
+                h.synced,
+            ),
+            _ => return Err(Status::invalid_argument("A document must begin with a header.")),
+        };
+        let if_exists = match (&synced, keep_existing) {
+            (_, true) => IfExists::RefuseChange,
+            (Some(_), false) => IfExists::ReplaceSynced,
+            (None, false) => IfExists::Replace,
+        };
+        Ok(Self { id, collection, source, tags, if_exists, synced })
+    }
+}
+
 fn status(document_id: String, stored: Result<Stored, ToolError>) -> DocumentStatus {
     match stored {
-        Ok(Stored { title, chunks, outcome, warnings }) => {
+        Ok(Stored { title, chunks, embedded, outcome, warnings }) => {
             let outcome = match outcome {
                 Outcome::Created => IngestOutcome::Created,
                 Outcome::Replaced => IngestOutcome::Replaced,
                 Outcome::Unchanged => IngestOutcome::Unchanged,
             };
-            let (outcome, chunks) = (outcome.into(), chunks as u32);
-            DocumentStatus { document_id, title, outcome, chunks, warnings, ..Default::default() }
+            let (outcome, chunks, embedded) = (outcome.into(), chunks as u32, embedded as u32);
+            DocumentStatus {
+                document_id,
+                title,
+                outcome,
+                chunks,
+                embedded,
+                warnings,
+                ..Default::default()
+            }
         }
         Err(error) => failed_document(document_id, error),
     }

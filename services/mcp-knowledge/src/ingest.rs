@@ -2,17 +2,21 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
 use tokio::task::spawn_blocking;
+use toolyard_proto::current::SyncedFile;
 use toolyard_retrieval::language;
-use toolyard_tools::ToolError;
+use toolyard_tools::{ToolError, documents};
 
 use crate::base::{KnowledgeBase, embed_error};
-use crate::chunking::Chunker;
+use crate::chunking::{Chunker, Earlier};
 use crate::document::{
-    Chunk, Document, check_id, clean_tags, clean_title, derived_id, fingerprint,
+    Chunk, Document, Origin, check_id, clean_tags, clean_title, derived_id, fingerprint,
 };
-use crate::store::Result;
-use crate::writer::{IfExists, already_exists};
+use crate::formats::{self, Parsed};
+use crate::rights::{View, Writable};
+use crate::store::{Result, Summary};
+use crate::writer::IfExists;
 
 /// Chunks embedded between two reports of progress.
 const BATCH: usize = 32;
@@ -21,10 +25,12 @@ const NOT_ENGLISH: &str = "Much of the text is not English, which the default em
     `toolyard reindex`.";
 
 pub(crate) struct Submission {
+    collection: Writable,
     pub id: String,
-    pub source: Source,
-    pub tags: Vec<String>,
-    pub content: Vec<u8>,
+    source: Source,
+    tags: Vec<String>,
+    content: Vec<u8>,
+    pub synced: Option<SyncedFile>,
 }
 
 pub(crate) enum Source {
@@ -41,6 +47,8 @@ pub(crate) enum Source {
 pub(crate) struct Stored {
     pub title: String,
     pub chunks: usize,
+    /// How many of the chunks could not keep their vectors.
+    pub embedded: usize,
     pub outcome: Outcome,
     /// Sentences about the parts of a file that could not be read, or not well.
     pub warnings: Vec<String>,
@@ -56,18 +64,41 @@ pub(crate) enum Outcome {
 /// Told how many chunks are embedded, and how many there are.
 pub(crate) type OnProgress<'a> = &'a (dyn Fn(usize, usize) + Send + Sync);
 
+impl Source {
+    /// The id of a document that was given none.
+    pub(crate) fn derived_id(&self, collection: &str, content: &[u8]) -> String {
+        let id = match self {
+            Self::Text { title } => derived_id(title, content),
+            Self::File { name } => name.clone(),
+        };
+        documents::id_within(collection, &id)
+    }
+}
+
 impl Submission {
     pub(crate) fn new(
+        collection: Writable,
         id: Option<String>,
         source: Source,
         tags: Vec<String>,
         content: Vec<u8>,
     ) -> Self {
-        let id = id.filter(|id| !id.is_empty()).unwrap_or_else(|| match &source {
-            Source::Text { title } => derived_id(title, &content),
-            Source::File { name } => name.clone(),
-        });
-        Self { id, source, tags, content }
+        let id = id.filter(|id| !id.is_empty());
+        let id = id.unwrap_or_else(|| source.derived_id(collection.name(), &content));
+        Self { collection, id, source, tags, content, synced: None }
+    }
+
+    fn origin(&self) -> Origin {
+        let is_markdown = match &self.source {
+            Source::Text { .. } => true,
+            Source::File { name } => formats::is_markdown(name),
+        };
+        Origin {
+            url: self.synced.as_ref().and_then(|synced| synced.url.clone()),
+            version: self.synced.as_ref().map(|synced| synced.version.clone()),
+            parser: formats::VERSION,
+            is_markdown: Some(is_markdown),
+        }
     }
 
     fn fingerprint(&self) -> String {
@@ -88,93 +119,164 @@ impl KnowledgeBase {
         on_progress: OnProgress<'_>,
     ) -> Result<Stored> {
         check_id(&submission.id)?;
-        let fingerprint = submission.fingerprint();
-        match self.store.summary(&submission.id).await? {
-            Some(_) if if_exists == IfExists::Refuse => return Err(already_exists(&submission.id)),
-            Some(old) if old.fingerprint == fingerprint => {
+        let (fingerprint, origin) = (submission.fingerprint(), submission.origin());
+        // An id is unique across collections, so it may be taken where the caller cannot see.
+        let old = self.store.summary(&View::unrestricted(), &submission.id).await?;
+        if let Some(old) = &old {
+            let is_same =
+                old.fingerprint == fingerprint && old.collection == submission.collection.name();
+            let is_kept = if_exists == IfExists::RefuseChange;
+            if is_same && (is_kept || old.origin == origin && if_exists != IfExists::Refuse) {
+                let (title, outcome) = (old.title.clone(), Outcome::Unchanged);
                 return Ok(Stored {
-                    title: old.title,
+                    title,
                     chunks: old.chunks,
-                    outcome: Outcome::Unchanged,
+                    embedded: 0,
+                    outcome,
                     warnings: Vec::new(),
                 });
             }
-            Some(_) if if_exists == IfExists::RefuseChange => {
-                return Err(already_exists(&submission.id));
-            }
-            _ => {}
+            if_exists.permit(old, submission.collection.name())?;
         }
 
-        let Submission { id, source, tags, content } = submission;
-        let (title, parsed) = match source {
-            Source::Text { title } => {
-                (clean_title(&title)?, self.parser.parse_text(content).await?)
-            }
-            Source::File { name } => {
-                let parsed = self.parser.parse(&name, content).await?;
-                let stated = parsed.title.as_deref().and_then(|title| clean_title(title).ok());
-                let stem = Path::new(&name).file_stem().unwrap_or_default().to_string_lossy();
-                (stated.map_or_else(|| clean_title(&stem), Ok)?, parsed)
-            }
+        let Submission { collection, id, source, tags, content, synced } = submission;
+        let synced = synced.unwrap_or_default();
+        let (title, mut parsed) =
+            self.read_content(source, content, synced.title.as_deref()).await?;
+        let mut document = Document {
+            id,
+            collection: collection.name().to_owned(),
+            updated_at: Some(
+                synced.updated_at.unwrap_or_else(|| Timestamp::now().as_millisecond()),
+            ),
+            origin,
+            title,
+            tags: clean_tags(tags.iter().chain(&parsed.tags))?,
+            fingerprint,
+            text: parsed.text,
+            chunks: Vec::new(),
         };
-        let tags = clean_tags(tags.iter().chain(&parsed.tags))?;
-        let document =
-            Document { id, title, tags, fingerprint, text: parsed.text, chunks: Vec::new() };
+        let mut is_unchanged = false;
+        if let Some(old) = &old {
+            parsed.warnings.extend(dropped_tags(old, &document));
+            is_unchanged = self.reads_the_same(old, &document).await?;
+            document.updated_at = if is_unchanged { old.updated_at } else { document.updated_at };
+        }
+        let before = match (old, &synced.moved_from) {
+            (None, Some(id)) => self.store.summary(&collection.view(), id).await?,
+            (old, _) => old,
+        };
+        let earlier = self.reusable_chunks(before, &document.title).await?;
         let cut = move |chunker: &Chunker, _| chunker.chunks(parsed.blocks);
-        let stored = self.embed_and_put(document, cut, if_exists, on_progress).await?;
-        Ok(Stored { warnings: [parsed.warnings, stored.warnings].concat(), ..stored })
+        let stored = self.embed_and_put(document, earlier, cut, if_exists, on_progress).await?;
+        let outcome = if is_unchanged { Outcome::Unchanged } else { stored.outcome };
+        Ok(Stored { outcome, warnings: [parsed.warnings, stored.warnings].concat(), ..stored })
     }
 
     /// Stores a document whose chunks were cut and embedded for another model.
     pub(crate) async fn embed_again(&self, document: Document) -> Result<Stored> {
         let cut = |chunker: &Chunker, chunks| chunker.refit(chunks);
-        self.embed_and_put(document, cut, IfExists::Replace, &|_, _| {}).await
+        self.embed_and_put(document, Vec::new(), cut, IfExists::Replace, &|_, _| {}).await
+    }
+
+    /// The content as it was parsed, with its title.
+    async fn read_content(
+        &self,
+        source: Source,
+        content: Vec<u8>,
+        given_title: Option<&str>,
+    ) -> Result<(String, Parsed)> {
+        match source {
+            Source::Text { title } => {
+                Ok((clean_title(&title)?, self.parser.parse_text(content).await?))
+            }
+            Source::File { name } => {
+                let parsed = self.parser.parse(&name, content).await?;
+                let mut stated = given_title.into_iter().chain(parsed.title.as_deref());
+                let stated = stated.find_map(|title| clean_title(title).ok());
+                let stem = Path::new(&name).file_stem().unwrap_or_default().to_string_lossy();
+                Ok((stated.map_or_else(|| clean_title(&stem), Ok)?, parsed))
+            }
+        }
+    }
+
+    /// So it is when only a page's markup, a file's version or the parser has changed.
+    async fn reads_the_same(&self, old: &Summary, new: &Document) -> Result<bool> {
+        Ok((&old.title, &old.tags) == (&new.title, &new.tags)
+            && self.store.text(old, 0..old.parts).await?.concat() == new.text)
+    }
+
+    /// A chunk is embedded together with its document's title.
+    async fn reusable_chunks(&self, of: Option<Summary>, title: &str) -> Result<Vec<Chunk>> {
+        match of.filter(|of| of.title == title) {
+            Some(of) => self.store.chunks(&of).await,
+            None => Ok(Vec::new()),
+        }
     }
 
     /// `cut` makes the chunks to embed, given those that the document has now.
     async fn embed_and_put(
         &self,
-        mut document: Document,
+        document: Document,
+        earlier: Vec<Chunk>,
         cut: impl FnOnce(&Chunker, Vec<Chunk>) -> Result<Vec<Chunk>> + Send + 'static,
         if_exists: IfExists,
         on_progress: OnProgress<'_>,
     ) -> Result<Stored> {
         let window = self.embedder.window().await.map_err(embed_error)?;
         let cutting = spawn_blocking(move || {
-            let chunker =
-                Chunker { document_id: &document.id, title: &document.title, window: &window };
-            document.chunks = cut(&chunker, document.chunks)?;
-            let texts: Vec<_> = document.chunks.iter().map(|c| chunker.embedded_text(c)).collect();
-            Result::Ok((document, texts))
+            let (earlier, window) = (&Earlier::new(&earlier), &window);
+            let root = document.origin.version.as_ref().map_or("", |_| &document.collection);
+            let chunker = Chunker {
+                document_id: &document.id,
+                root,
+                earlier,
+                title: &document.title,
+                window,
+            };
+            let mut chunks = cut(&chunker, document.chunks)?;
+            for chunk in &mut chunks {
+                chunk.vector = earlier.vector(&chunk.section, &chunk.text).unwrap_or_default();
+            }
+            let new = chunks.iter().filter(|chunk| chunk.vector.is_empty());
+            let texts: Vec<_> = new.map(|chunk| chunker.embedded_text(chunk)).collect();
+            Result::Ok((Document { chunks, ..document }, texts))
         });
         let (mut document, texts) = cutting.await.map_err(ToolError::internal)??;
-        if texts.is_empty() {
+        if document.chunks.is_empty() {
             return Err(ToolError::invalid("The document has no text."));
         }
 
-        let mut done = 0;
-        for (chunks, batch) in document.chunks.chunks_mut(BATCH).zip(texts.chunks(BATCH)) {
+        let mut new: Vec<_> =
+            document.chunks.iter_mut().filter(|it| it.vector.is_empty()).collect();
+        let mut embedded = 0;
+        for (chunks, batch) in new.chunks_mut(BATCH).zip(texts.chunks(BATCH)) {
             let vectors = self.embedder.embed_passages(batch).await.map_err(embed_error)?;
             for (chunk, vector) in chunks.iter_mut().zip(vectors) {
                 self.check_vector(&vector).await?;
                 chunk.vector = vector;
             }
-            done += batch.len();
-            on_progress(done, texts.len());
+            embedded += batch.len();
+            on_progress(embedded, texts.len());
         }
-        let is_misread = self.embedder.reads_only_english() && is_largely_foreign(&texts);
+        let is_misread = self.embedder.reads_only_english() && is_largely_foreign(&document.chunks);
         let warnings = Vec::from_iter(is_misread.then(|| NOT_ENGLISH.to_owned()));
         drop(texts);
 
-        let title = document.title.clone();
+        let (title, chunks) = (document.title.clone(), document.chunks.len());
         let replaced = self.writer.put(self.model().await?, vec![document], if_exists).await?;
         let outcome = if replaced { Outcome::Replaced } else { Outcome::Created };
-        Ok(Stored { title, chunks: done, outcome, warnings })
+        Ok(Stored { title, chunks, embedded, outcome, warnings })
     }
 }
 
+fn dropped_tags(old: &Summary, new: &Document) -> Option<String> {
+    let dropped: Vec<_> = old.tags.iter().filter(|tag| !new.tags.contains(tag)).cloned().collect();
+    (!dropped.is_empty()).then(|| format!("It no longer has these tags: {}.", dropped.join(", ")))
+}
+
 /// Judged by a sample, spread over the document.
-fn is_largely_foreign(texts: &[String]) -> bool {
-    let sample = texts.iter().step_by(texts.len().div_ceil(BATCH).max(1));
-    3 * sample.clone().filter(|text| language::is_foreign(text)).count() > sample.count()
+fn is_largely_foreign(chunks: &[Chunk]) -> bool {
+    let sample = chunks.iter().step_by(chunks.len().div_ceil(BATCH).max(1));
+    3 * sample.clone().filter(|chunk| language::is_foreign(&chunk.text)).count() > sample.count()
 }

@@ -3,6 +3,8 @@
 mod archive;
 mod base;
 mod chunking;
+mod collection;
+mod collection_service;
 mod document;
 mod formats;
 mod graph;
@@ -11,6 +13,7 @@ mod ingest;
 mod maintenance;
 mod neighbours;
 mod resources;
+mod rights;
 mod samples;
 mod search;
 mod service;

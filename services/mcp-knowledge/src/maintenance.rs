@@ -5,19 +5,20 @@
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
-use futures::{Stream, TryStreamExt, stream};
+use futures::TryStreamExt;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt, Lines};
-use toolyard_tools::ToolError;
+use toolyard_tools::{ErrorKind, ToolError};
 
 use crate::Knowledge;
 use crate::archive::{Line, VERSION};
 use crate::base::KnowledgeBase;
+use crate::collection::DEFAULT;
 use crate::document::Document;
+use crate::rights::View;
 use crate::samples::is_sample;
-use crate::store::{Model, Result, Store, Summary};
+use crate::store::{Model, Result, Store, Summary, summaries};
 use crate::writer::IfExists;
 
-const PAGE: usize = 500;
 /// Neo4j refreshes its indexes at each commit, which takes longer than writing a short document.
 const CHUNKS_IN_A_COMMIT: usize = 48;
 
@@ -60,14 +61,25 @@ impl Knowledge {
         write(Line::ToolyardKnowledge { version: VERSION, model: name, dimension, had_samples })
             .await?;
 
-        let (mut summaries, mut documents) = (std::pin::pin!(summaries(store)), 0);
+        let collections = store.collections().await?;
+        for collection in &collections {
+            write(Line::Collection(collection.clone())).await?;
+        }
+
+        let view = View::unrestricted();
+        let (mut summaries, mut documents) = (std::pin::pin!(summaries(store, &view)), 0);
         while let Some(summary) = summaries.try_next().await? {
+            let is_listed = collections.iter().any(|it| it.name == summary.collection);
+            ensure!(
+                is_listed || summary.collection == DEFAULT,
+                "a collection was added meanwhile; export again"
+            );
             let is_stale = summary.revision <= model.stale_through;
             let Some(mut document) = read_whole(store, summary).await? else { continue };
             if is_stale {
                 document.chunks.iter_mut().for_each(|chunk| chunk.vector.clear());
             }
-            write(Line::Document(document.into())).await?;
+            write(Line::Document(Box::new(document.into()))).await?;
             documents += 1;
             on_progress(documents);
         }
@@ -135,7 +147,8 @@ impl Knowledge {
         base.model = Model { name: name.clone(), dimension, stale_through }.into();
         base.store.index_vectors(dimension).await?;
 
-        let (mut summaries, mut embedded) = (std::pin::pin!(summaries(&*base.store)), 0);
+        let view = View::unrestricted();
+        let (mut summaries, mut embedded) = (std::pin::pin!(summaries(&*base.store, &view)), 0);
         while let Some(summary) = summaries.try_next().await? {
             if summary.revision <= stale_through
                 && let Some(document) = read_whole(&*base.store, summary).await?
@@ -160,12 +173,20 @@ impl Import {
         mut lines: Lines<impl AsyncBufRead + Unpin>,
         on_progress: impl Fn(usize),
     ) -> anyhow::Result<()> {
-        let mut read = 0;
+        let (mut read, mut number) = (0, 1);
         while let Some(line) = lines.next_line().await.context("cannot read the export")? {
+            number += 1;
             let damaged =
-                || format!("line {} is damaged; the {read} before it were imported", read + 2);
+                || format!("line {number} is damaged; the {read} before it were imported");
             let document: Document = match serde_json::from_str(&line).with_context(damaged)? {
-                Line::Document(archived) => Document::try_from(archived).with_context(damaged)?,
+                Line::Document(archived) => Document::try_from(*archived).with_context(damaged)?,
+                Line::Collection(collection) => {
+                    // One that is here already keeps the rights that it has here.
+                    match self.base.put_collection(collection, true).await {
+                        Err(error) if error.kind != ErrorKind::Conflict => return Err(error.into()),
+                        _ => continue,
+                    }
+                }
                 Line::End { documents } if documents == read => return Ok(()),
                 _ => bail!(damaged()),
             };
@@ -180,8 +201,10 @@ impl Import {
 
     /// Skips a document that the store has in this version.
     async fn add(&mut self, document: Document) -> Result<()> {
-        let old = self.base.store.summary(&document.id).await?;
-        if old.is_some_and(|old| old.fingerprint == document.fingerprint) {
+        let old = self.base.store.summary(&View::unrestricted(), &document.id).await?;
+        if old.is_some_and(|old| {
+            old.fingerprint == document.fingerprint && old.collection == document.collection
+        }) {
             return Ok(());
         }
         self.written += 1;
@@ -209,24 +232,19 @@ async fn closing<T>(store: &dyn Store, work: impl Future<Output = T>) -> T {
     outcome
 }
 
-fn summaries(store: &dyn Store) -> impl Stream<Item = Result<Summary>> {
-    let pages = stream::try_unfold(String::new(), move |after| async move {
-        let page = store.list(&[], &after, PAGE).await?;
-        let last_id = page.last().map(|last| last.id.clone());
-        Result::Ok(last_id.map(|last_id| (stream::iter(page.into_iter().map(Ok)), last_id)))
-    });
-    pages.try_flatten()
-}
-
 /// One whole version of the document: a later one if it was replaced meanwhile, none if deleted.
 async fn read_whole(store: &dyn Store, mut summary: Summary) -> Result<Option<Document>> {
     loop {
-        let parts = store.text(summary.revision, 0..summary.parts).await?;
-        let chunks = store.chunks(summary.revision).await?;
+        let parts = store.text(&summary, 0..summary.parts).await?;
+        let chunks = store.chunks(&summary).await?;
         if parts.len() == summary.parts && chunks.len() == summary.chunks {
-            let Summary { id, title, tags, fingerprint, .. } = summary;
+            let Summary { id, collection, updated_at, origin, title, tags, fingerprint, .. } =
+                summary;
             return Ok(Some(Document {
                 id,
+                collection,
+                updated_at,
+                origin,
                 title,
                 tags,
                 fingerprint,
@@ -234,7 +252,7 @@ async fn read_whole(store: &dyn Store, mut summary: Summary) -> Result<Option<Do
                 chunks,
             }));
         }
-        match store.summary(&summary.id).await? {
+        match store.summary(&View::unrestricted(), &summary.id).await? {
             Some(later) if later.revision > summary.revision => summary = later,
             Some(_) => {
                 let message = format!("The store has lost part of the document {:?}.", summary.id);

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::KnowledgeBase;
+use crate::rights::View;
 use crate::store::{ChunkKey, Result, Revision};
 
 /// How many linking passages are read in each direction.
@@ -30,9 +31,9 @@ enum Direction {
 
 impl KnowledgeBase {
     /// By the links and mentions that a search would follow, in the order of their ids.
-    pub(crate) async fn neighbours(&self, of: Revision) -> Result<Vec<Neighbour>> {
+    pub(crate) async fn neighbours(&self, of: Revision, view: &View) -> Result<Vec<Neighbour>> {
         let mut directions = BTreeMap::new();
-        for (from, to) in self.links_around(of).await? {
+        for (from, to) in self.links_around(of, view).await? {
             let (other, direction) =
                 if from == of { (to, Direction::Out) } else { (from, Direction::In) };
             let known = directions.entry(other).or_insert(direction);
@@ -42,7 +43,7 @@ impl KnowledgeBase {
         }
         // Any passage names its document.
         let firsts = directions.keys().take(MAX_NEIGHBOURS).map(|other| ChunkKey::new(*other, 0));
-        let passages = self.store.passages(&firsts.collect::<Vec<_>>()).await?;
+        let passages = self.store.passages(view, &firsts.collect::<Vec<_>>()).await?;
         let neighbours = passages.into_iter().map(|(key, passage)| Neighbour {
             document_id: passage.document_id,
             title: passage.title,
@@ -54,9 +55,13 @@ impl KnowledgeBase {
     }
 
     /// Each link that starts or ends at the document, as the documents at its two ends.
-    async fn links_around(&self, of: Revision) -> Result<BTreeSet<(Revision, Revision)>> {
-        let keys = self.store.linking_chunks(of, MAX_PASSAGES).await?;
-        let ends = self.linking(&keys).await?.into_iter().flat_map(|linking| {
+    async fn links_around(
+        &self,
+        of: Revision,
+        view: &View,
+    ) -> Result<BTreeSet<(Revision, Revision)>> {
+        let keys = self.store.linking_chunks(view, of, MAX_PASSAGES).await?;
+        let ends = self.linking(&keys, view).await?.into_iter().flat_map(|linking| {
             linking.documents.into_iter().map(move |to| (linking.key.revision(), to))
         });
         Ok(ends.filter(|&(from, to)| from == of || to == of).collect())

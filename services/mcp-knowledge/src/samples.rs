@@ -5,6 +5,7 @@ use toolyard_tools::ErrorKind;
 use crate::base::KnowledgeBase;
 use crate::document::Document;
 use crate::ingest::{Source, Submission};
+use crate::rights::Writable;
 use crate::store::Result;
 use crate::writer::IfExists;
 
@@ -21,7 +22,13 @@ const SAMPLES: [(&str, &str); 5] = [
 pub(crate) async fn add(base: &KnowledgeBase) -> Result<()> {
     for (id, text) in SAMPLES {
         let source = Source::File { name: format!("{id}.md") };
-        let sample = Submission::new(Some(id.into()), source, vec![TAG.into()], text.into());
+        let sample = Submission::new(
+            Writable::default_collection(),
+            Some(id.into()),
+            source,
+            vec![TAG.into()],
+            text.into(),
+        );
         match base.ingest(sample, IfExists::Refuse, &|_, _| {}).await {
             Err(error) if error.kind != ErrorKind::Conflict => return Err(error),
             _ => {}

@@ -14,6 +14,7 @@ use toolyard_tools::ToolError;
 
 use crate::base::{KnowledgeBase, embed_error};
 use crate::document::{Passage, Referrer};
+use crate::rights::View;
 use crate::store::{ChunkKey, Hit, Result};
 
 const MAX_QUERY_BYTES: usize = 16 * 1024;
@@ -24,7 +25,7 @@ pub(crate) struct Search<'a> {
     pub text: &'a str,
     /// The question before this one.
     pub context: Option<&'a str>,
-    pub tags: &'a [String],
+    pub view: &'a View,
     pub top_k: usize,
     pub follows_links: bool,
     pub reranks: bool,
@@ -56,7 +57,7 @@ struct Asked<'a> {
     context: Option<(String, f32)>,
     /// Of both; there is none while the model is being downloaded.
     vector: Option<Vec<f32>>,
-    tags: &'a [String],
+    view: &'a View,
 }
 
 struct Ranked {
@@ -71,20 +72,21 @@ struct Ranked {
 impl KnowledgeBase {
     pub(crate) async fn search(&self, search: &Search<'_>) -> Result<Found> {
         let typed = searchable(search.text)?;
-        let corrected_question = self.mend(typed, search.tags).await?;
+        let corrected_question = self.mend(typed, search.view).await?;
         let asked =
             self.read_question(corrected_question.as_deref().unwrap_or(typed), search).await?;
 
         let (mut passages, mut is_reranked) = (Vec::new(), false);
         for _ in 0..ATTEMPTS {
             let mut ranking = self.hybrid(&asked).await?;
-            is_reranked = search.reranks && self.rerank(&asked.text, &mut ranking).await?;
+            is_reranked =
+                search.reranks && self.rerank(&asked.text, search.view, &mut ranking).await?;
             raise_exact(&mut ranking);
             if let Some(vector) = asked.vector.as_ref().filter(|_| search.follows_links) {
-                self.follow_links(&mut ranking, vector, search.tags).await?;
+                self.follow_links(&mut ranking, vector, search.view).await?;
             }
             ranking.truncate(search.top_k);
-            passages = self.read(&ranking).await?;
+            passages = self.read(&ranking, search.view).await?;
             if passages.len() == ranking.len() {
                 break;
             }
@@ -101,15 +103,15 @@ impl KnowledgeBase {
     pub(crate) async fn similar(
         &self,
         text: &str,
-        tags: &[String],
+        view: &View,
         top_k: usize,
     ) -> Result<Vec<Passage>> {
         let vector = self.embed(searchable(text)?).await?;
         let mut passages = Vec::new();
         for _ in 0..ATTEMPTS {
-            let hits = self.store.nearest(&vector, tags, top_k).await?;
+            let hits = self.store.nearest(&vector, view, top_k).await?;
             let ranking: Vec<_> = hits.into_iter().map(Ranked::from).collect();
-            passages = self.read(&ranking).await?;
+            passages = self.read(&ranking, view).await?;
             if passages.len() == ranking.len() {
                 break;
             }
@@ -119,12 +121,12 @@ impl KnowledgeBase {
 
     async fn read_question<'a>(&self, text: &str, search: &Search<'a>) -> Result<Asked<'a>> {
         let mut asked =
-            Asked { text: text.to_owned(), context: None, vector: None, tags: search.tags };
+            Asked { text: text.to_owned(), context: None, vector: None, view: search.view };
         if let Some(before) = search.context.and_then(|context| searchable(context).ok())
             && let weight = follow_up::weight_of_context(text)
             && weight > 0.0
         {
-            let mended = self.mend(before, search.tags).await?;
+            let mended = self.mend(before, search.view).await?;
             asked.context = Some((mended.unwrap_or_else(|| before.to_owned()), weight));
         }
         if self.missing_model().await.is_some() {
@@ -147,9 +149,10 @@ impl KnowledgeBase {
     }
 
     /// The passages of `ranking` that still exist, in its order.
-    async fn read(&self, ranking: &[Ranked]) -> Result<Vec<Passage>> {
+    async fn read(&self, ranking: &[Ranked], view: &View) -> Result<Vec<Passage>> {
         let keys: Vec<_> = ranking.iter().map(|ranked| ranked.key).collect();
-        let mut found: HashMap<_, _> = self.store.passages(&keys).await?.into_iter().collect();
+        let mut found: HashMap<_, _> =
+            self.store.passages(view, &keys).await?.into_iter().collect();
         let rounded = |value: f32| (f64::from(value) * 1e4).round() / 1e4;
         let passages = ranking.iter().filter_map(|ranked| {
             Some(Passage {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolyard_base::Samples;
+use toolyard_proto::current::collection_service_server::CollectionServiceServer;
 use toolyard_proto::current::knowledge_service_server::KnowledgeServiceServer;
 use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_runtime::{App, Check, HealthCheck, Host, Service, Settings};
 
 use crate::base::KnowledgeBase;
+use crate::collection_service::Collections;
 use crate::formats::Parser;
 use crate::grpc::Ingest;
 use crate::store::Store;
@@ -82,6 +84,7 @@ impl Service for Knowledge {
                 base.clone(),
                 self.max_document_bytes,
             )))
+            .with_grpc(CollectionServiceServer::new(Collections(base.clone())))
             .with_closing(async move || store.close().await)
             .with_health(Arc::new(StoreHealth { name, base })))
     }

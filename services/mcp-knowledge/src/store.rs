@@ -3,18 +3,24 @@
 pub(crate) mod neo4j;
 pub(crate) mod sqlite;
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use async_trait::async_trait;
+use futures::{Stream, TryStreamExt, stream};
+use serde::de::DeserializeOwned;
 use toolyard_tools::ToolError;
 
-use crate::document::{Chunk, Document, Passage};
+use crate::collection::Collection;
+use crate::document::{Chunk, Document, Label, Origin, Passage};
 use crate::graph::Name;
+use crate::rights::View;
 
 /// A document's text is kept in parts of at most this size, so that it can be read a part at a time.
 pub(crate) const PART_BYTES: usize = 16 * 1024;
 /// [`Store::links`] stops counting a name's documents, and those that mention it, here.
 pub(crate) const COUNT_LIMIT: i64 = 16;
+const PAGE: usize = 500;
 
 pub(crate) type Result<T> = std::result::Result<T, ToolError>;
 
@@ -22,7 +28,8 @@ pub(crate) type Result<T> = std::result::Result<T, ToolError>;
 /// the write stored, and what belongs to a version never changes.
 pub(crate) type Revision = i64;
 
-/// A filter by `tags` keeps the documents that have every one of them.
+/// Every read keeps to the collections of its view, and a list or a search to its other filters too.
+/// A document is read by its [`Summary`], which only a view gives.
 #[async_trait]
 pub(crate) trait Store: Send + Sync {
     async fn model(&self) -> Result<Model>;
@@ -46,44 +53,50 @@ pub(crate) trait Store: Send + Sync {
     /// Leaves the store's files ready to be copied. Nothing may use it afterwards.
     async fn close(&self) {}
 
-    async fn summary(&self, id: &str) -> Result<Option<Summary>>;
+    /// All but the default one.
+    async fn collections(&self) -> Result<Vec<Collection>>;
+
+    /// By the name of each collection that has documents.
+    async fn sizes(&self, view: &View) -> Result<HashMap<String, Size>>;
+
+    async fn summary(&self, view: &View, id: &str) -> Result<Option<Summary>>;
 
     /// Documents in the order of their ids, from the first after `after_id`.
-    async fn list(&self, tags: &[String], after_id: &str, limit: usize) -> Result<Vec<Summary>>;
+    async fn list(&self, view: &View, after_id: &str, limit: usize) -> Result<Vec<Summary>>;
 
-    async fn count(&self, tags: &[String]) -> Result<usize>;
+    async fn count(&self, view: &View) -> Result<usize>;
 
-    async fn text(&self, revision: Revision, parts: Range<usize>) -> Result<Vec<String>>;
+    async fn text(&self, of: &Summary, parts: Range<usize>) -> Result<Vec<String>>;
 
-    async fn chunks(&self, revision: Revision) -> Result<Vec<Chunk>>;
+    async fn chunks(&self, of: &Summary) -> Result<Vec<Chunk>>;
 
     /// The chunks of the highest cosine, best first.
-    async fn nearest(&self, vector: &[f32], tags: &[String], limit: usize) -> Result<Vec<Hit>>;
+    async fn nearest(&self, vector: &[f32], view: &View, limit: usize) -> Result<Vec<Hit>>;
 
     /// The chunk of the highest cosine in each of these documents, best first.
-    async fn nearest_in(
-        &self,
-        vector: &[f32],
-        tags: &[String],
-        of: &[Revision],
-    ) -> Result<Vec<Hit>>;
+    async fn nearest_in(&self, vector: &[f32], view: &View, of: &[Revision]) -> Result<Vec<Hit>>;
 
     /// The chunks with any of `terms`, best first by BM25.
-    async fn matching(&self, terms: &[String], tags: &[String], limit: usize) -> Result<Vec<Hit>>;
+    async fn matching(&self, terms: &[String], view: &View, limit: usize) -> Result<Vec<Hit>>;
 
     /// The same for the terms within two edits of `term`, which is of ASCII letters. Those with
     /// another first letter may be left out.
-    async fn resembling(&self, term: &str, tags: &[String], limit: usize) -> Result<Vec<Hit>>;
+    async fn resembling(&self, term: &str, view: &View, limit: usize) -> Result<Vec<Hit>>;
 
     /// Those of the chunks that still exist, in any order, with a score of 0.
-    async fn passages(&self, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>>;
+    async fn passages(&self, view: &View, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>>;
 
     /// The chunks' links and mentions that lead to a document.
-    async fn links(&self, from: &[ChunkKey]) -> Result<Vec<Link>>;
+    async fn links(&self, view: &View, from: &[ChunkKey]) -> Result<Vec<Link>>;
 
     /// Up to `limit` of the document's chunks that point at another document, and as many chunks of
     /// others that point at it.
-    async fn linking_chunks(&self, of: Revision, limit: usize) -> Result<Vec<ChunkKey>>;
+    async fn linking_chunks(
+        &self,
+        view: &View,
+        of: Revision,
+        limit: usize,
+    ) -> Result<Vec<ChunkKey>>;
 }
 
 /// It must end in `commit` or `roll_back`, since it holds the store's only write lock.
@@ -94,7 +107,15 @@ pub(crate) trait Transaction: Send {
 
     async fn set_model(&mut self, model: &Model) -> Result<()>;
 
-    async fn revision_of(&mut self, id: &str) -> Result<Option<Revision>>;
+    async fn collection_names(&mut self) -> Result<Vec<String>>;
+
+    async fn put_collection(&mut self, collection: &Collection) -> Result<()>;
+
+    /// Says whether it is gone. One that has documents stays.
+    async fn remove_collection(&mut self, name: &str) -> Result<bool>;
+
+    /// The document that has the id, in whatever collection.
+    async fn holder_of(&mut self, id: &str) -> Result<Option<Summary>>;
 
     async fn titles_since(&mut self, revision: Revision) -> Result<Vec<String>>;
 
@@ -137,6 +158,15 @@ pub(crate) struct Summary {
     pub fingerprint: String,
     pub chunks: usize,
     pub parts: usize,
+    pub collection: String,
+    pub updated_at: Option<i64>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Size {
+    pub documents: usize,
+    pub chunks: usize,
 }
 
 /// A document's revision and a chunk's position in it, as one number that is never used again.
@@ -152,6 +182,37 @@ pub(crate) struct Link {
     pub documents: Vec<Revision>,
     /// How many documents refer to the name.
     pub referrers: usize,
+}
+
+impl Summary {
+    pub(crate) fn label(&self) -> Label {
+        Label::new(&self.id, self.collection.clone(), self.updated_at, self.origin.clone())
+    }
+}
+
+/// Every document of the view, in the order of their ids.
+pub(crate) fn summaries(store: &dyn Store, view: &View) -> impl Stream<Item = Result<Summary>> {
+    let pages = stream::try_unfold(String::new(), move |after| async move {
+        let page = store.list(view, &after, PAGE).await?;
+        let last_id = page.last().map(|last| last.id.clone());
+        Result::Ok(last_id.map(|last_id| (stream::iter(page.into_iter().map(Ok)), last_id)))
+    });
+    pages.try_flatten()
+}
+
+/// A chunk's key, section, page and text, and its document's id, title, collection, time and origin.
+type PassageRow = (i64, String, Option<i64>, String, String, String, String, Option<i64>, String);
+
+fn passage(row: PassageRow) -> Result<(ChunkKey, Passage)> {
+    let (key, section, page, text, document_id, title, collection, updated_at, origin) = row;
+    let label = Label::new(&document_id, collection, updated_at, from_json(&origin)?);
+    let page = page.map(|page| page as u32);
+    let passage = Passage { document_id, title, section, page, text, label, ..Passage::default() };
+    Ok((ChunkKey(key), passage))
+}
+
+fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(ToolError::internal)
 }
 
 impl ChunkKey {

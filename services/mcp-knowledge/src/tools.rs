@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolyard_tools::paging::bad_cursor;
-use toolyard_tools::{CallContext, LocalTools, Progress, Tool};
+use toolyard_tools::{CallContext, Effect, LocalTools, Progress, Tool, ToolError};
 
 use crate::base::{KnowledgeBase, changed};
-use crate::document::{Passage, clean_tags};
+use crate::document::{Label, Passage, clean_tags};
 use crate::ingest::{Source, Submission};
 use crate::neighbours::Neighbour;
 use crate::resources::DocumentResources;
+use crate::rights::View;
 use crate::search::{Found, Search};
-use crate::store::{Result, Revision};
+use crate::store::{Result, Revision, Summary};
 use crate::writer::IfExists;
 
 const QUERY: Tool = Tool::read_only(
@@ -29,7 +33,7 @@ const SIMILAR: Tool = Tool::read_only(
 const LIST: Tool = Tool::read_only(
     "list_documents",
     "List the documents that are available in the knowledge base: the id, title and tags of every \
-     stored file, and how many there are.",
+     stored file, and how many there are. It can list only what has changed since a date.",
 );
 const GET: Tool = Tool::read_only(
     "get_document",
@@ -47,7 +51,7 @@ const DELETE: Tool = Tool::destructive(
 
 pub(crate) fn toolset(base: Arc<KnowledgeBase>, follows_links: bool) -> LocalTools<KnowledgeBase> {
     LocalTools::new(base.clone())
-        .with(QUERY, move |base, question, _| query(base, question, follows_links))
+        .with(QUERY, move |base, question, context| query(base, question, context, follows_links))
         .with(SIMILAR, search_similar_content)
         .with(LIST, list_documents)
         .with(GET, get_document)
@@ -89,6 +93,8 @@ struct SearchOptions {
     top_k: usize,
     /// Search only the documents that have all of these tags.
     tags: Option<Vec<String>>,
+    /// Search only these collections.
+    collections: Option<Vec<String>>,
 }
 
 fn default_top_k() -> usize {
@@ -101,26 +107,48 @@ struct Passages {
     passages: Vec<Passage>,
 }
 
-async fn query(base: Arc<KnowledgeBase>, asked: Question, follows_links: bool) -> Result<Found> {
-    let SearchOptions { top_k, tags } = asked.options;
-    let tags = &clean_tags(tags.iter().flatten())?;
+/// What the caller may read, as far as the request's filters keep it.
+async fn view(
+    base: &KnowledgeBase,
+    context: &CallContext,
+    collections: Option<Vec<String>>,
+    tags: Option<Vec<String>>,
+) -> Result<View> {
+    let mut view = base.view(context.caller.as_deref(), &collections.unwrap_or_default()).await?;
+    view.tags = clean_tags(tags.iter().flatten())?;
+    Ok(view)
+}
+
+async fn query(
+    base: Arc<KnowledgeBase>,
+    asked: Question,
+    context: CallContext,
+    follows_links: bool,
+) -> Result<Found> {
+    let SearchOptions { top_k, tags, collections } = asked.options;
+    let view = &view(&base, &context, collections, tags).await?;
     let (text, context, reranks) = (&asked.question, asked.context.as_deref(), asked.rerank);
-    base.search(&Search { text, context, tags, top_k, follows_links, reranks }).await
+    base.search(&Search { text, context, view, top_k, follows_links, reranks }).await
 }
 
 async fn search_similar_content(
     base: Arc<KnowledgeBase>,
     Similar { text, options }: Similar,
-    _: CallContext,
+    context: CallContext,
 ) -> Result<Passages> {
-    let tags = clean_tags(options.tags.iter().flatten())?;
-    Ok(Passages { passages: base.similar(&text, &tags, options.top_k).await? })
+    let view = view(&base, &context, options.collections, options.tags).await?;
+    Ok(Passages { passages: base.similar(&text, &view, options.top_k).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct ListDocuments {
     /// List only the documents that have all of these tags.
     tags: Option<Vec<String>>,
+    /// List only these collections.
+    collections: Option<Vec<String>>,
+    /// List only the documents that changed since then: a date or a time in RFC 3339, or a span
+    /// before now, such as 7d or 12h.
+    updated_since: Option<String>,
     /// The most documents to return.
     #[serde(default = "default_limit")]
     #[schemars(range(min = 1, max = 1000))]
@@ -147,23 +175,47 @@ struct Listed {
     tags: Vec<String>,
     /// How many passages the document has.
     chunks: usize,
+    #[serde(flatten)]
+    label: Label,
+}
+
+impl From<Summary> for Listed {
+    fn from(summary: Summary) -> Self {
+        let (label, Summary { id, title, tags, chunks, .. }) = (summary.label(), summary);
+        Self { document_id: id, title, tags, chunks, label }
+    }
 }
 
 async fn list_documents(
     base: Arc<KnowledgeBase>,
     list: ListDocuments,
-    _: CallContext,
+    context: CallContext,
 ) -> Result<Documents> {
-    let tags = clean_tags(list.tags.iter().flatten())?;
-    let page = base.page(&tags, list.cursor.as_deref(), list.limit);
-    let ((summaries, next_cursor), total) = tokio::try_join!(page, base.store.count(&tags))?;
-    let listed = summaries.into_iter().map(|summary| Listed {
-        document_id: summary.id,
-        title: summary.title,
-        tags: summary.tags,
-        chunks: summary.chunks,
-    });
-    Ok(Documents { documents: listed.collect(), total, next_cursor })
+    let mut view = view(&base, &context, list.collections, list.tags).await?;
+    let since = list.updated_since.as_deref().map(str::trim).filter(|text| !text.is_empty());
+    view.updated_since = since.map(read_time).transpose()?.map(Timestamp::as_millisecond);
+    let page = base.page(&view, list.cursor.as_deref(), list.limit);
+    let ((summaries, next_cursor), total) = tokio::try_join!(page, base.store.count(&view))?;
+    Ok(Documents {
+        documents: summaries.into_iter().map(Listed::from).collect(),
+        total,
+        next_cursor,
+    })
+}
+
+/// A time with no offset is in UTC.
+fn read_time(text: &str) -> Result<Timestamp> {
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let ago = || {
+        let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
+        Some(now.checked_sub(text.parse::<Span>().ok()?.abs()).ok()?.timestamp())
+    };
+    text.parse().ok().or_else(in_utc).or_else(ago).ok_or_else(|| {
+        ToolError::invalid(
+            "`updated_since` must be a date such as 2026-03-01, a time such as \
+             2026-03-01T09:00:00Z, or a span such as 7d.",
+        )
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -181,6 +233,8 @@ struct DocumentPart {
     document_id: String,
     title: String,
     tags: Vec<String>,
+    #[serde(flatten)]
+    label: Label,
     text: String,
     /// Set if more text follows.
     next_cursor: Option<String>,
@@ -191,9 +245,10 @@ struct DocumentPart {
 async fn get_document(
     base: Arc<KnowledgeBase>,
     get: GetDocument,
-    _: CallContext,
+    context: CallContext,
 ) -> Result<DocumentPart> {
-    let summary = base.summary(&get.document_id).await?;
+    let view = view(&base, &context, None, None).await?;
+    let summary = base.summary(&view, &get.document_id).await?;
     let (revision, part) = match get.cursor.as_deref() {
         None | Some("") => (summary.revision, 0),
         Some(cursor) => parse_cursor(cursor).ok_or_else(bad_cursor)?,
@@ -201,10 +256,12 @@ async fn get_document(
     if revision != summary.revision || part >= summary.parts {
         return Err(changed(&summary.id));
     }
-    let text = base.store.text(revision, part..part + 1).await?.pop();
-    let links = if get.links == Some(true) { Some(base.neighbours(revision).await?) } else { None };
+    let text = base.store.text(&summary, part..part + 1).await?.pop();
+    let links =
+        if get.links == Some(true) { Some(base.neighbours(revision, &view).await?) } else { None };
     Ok(DocumentPart {
         links,
+        label: summary.label(),
         text: text.ok_or_else(|| changed(&summary.id))?,
         next_cursor: (part + 1 < summary.parts).then(|| format!("{revision}.{}", part + 1)),
         document_id: summary.id,
@@ -228,6 +285,8 @@ struct AddDocument {
     text: String,
     /// Tags to filter by.
     tags: Option<Vec<String>>,
+    /// The collection to put it in, if not the default one, which everyone may read.
+    collection: Option<String>,
 }
 
 async fn add_document(
@@ -237,14 +296,18 @@ async fn add_document(
 ) -> Result<Listed> {
     let tags = clean_tags(add.tags.iter().flatten())?;
     let source = Source::Text { title: add.title };
-    let submission = Submission::new(add.document_id, source, tags.clone(), add.text.into());
+    let collection =
+        base.writable(context.caller.as_deref(), &add.collection.unwrap_or_default()).await?;
+    let view = collection.view();
+    let submission = Submission::new(collection, add.document_id, source, tags, add.text.into());
     let document_id = submission.id.clone();
     let report = |done, total| {
         let (done, total) = (done as f64, Some(total as f64));
         context.progress.report(Progress { done, total, message: None });
     };
-    let stored = base.ingest(submission, IfExists::Refuse, &report).await?;
-    Ok(Listed { document_id, title: stored.title, tags, chunks: stored.chunks })
+    base.ingest(submission, IfExists::Refuse, &report).await?;
+    let stored = base.summary(&view, &document_id).await;
+    stored.map(Listed::from).map_err(|error| error.with_effect(Effect::Done))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -262,8 +325,8 @@ struct Deleted {
 async fn delete_document(
     base: Arc<KnowledgeBase>,
     DeleteDocument { document_id }: DeleteDocument,
-    _: CallContext,
+    context: CallContext,
 ) -> Result<Deleted> {
-    base.delete(&document_id).await?;
+    base.delete(context.caller.as_deref(), &document_id).await?;
     Ok(Deleted { document_id, deleted: true })
 }

@@ -8,9 +8,11 @@ use toolyard_retrieval::text;
 use toolyard_tools::ToolError;
 use tracing::Instrument;
 
+use crate::collection::{Collection, DEFAULT, MAX_COLLECTIONS, no_such};
 use crate::document::Document;
 use crate::graph::{Name, Titles, title_key};
-use crate::store::{ChunkKey, Model, Result, Revision, Store, Transaction};
+use crate::rights::Writable;
+use crate::store::{ChunkKey, Model, Result, Revision, Store, Summary, Transaction};
 
 pub(crate) struct Writer {
     store: Arc<dyn Store>,
@@ -24,6 +26,15 @@ pub(crate) enum IfExists {
     Refuse,
     /// Refuse, unless the stored document is the same.
     RefuseChange,
+    /// Replace, unless a person added the stored document.
+    ReplaceSynced,
+}
+
+pub(crate) struct Removal {
+    pub id: String,
+    pub from: Writable,
+    /// Spares a document that a person added.
+    pub is_by_sync: bool,
 }
 
 /// The title of every document up to `revision`, and of some that are gone.
@@ -35,7 +46,9 @@ struct KnownTitles {
 
 enum Change {
     Put { documents: Vec<Analysed>, if_exists: IfExists },
-    Delete { id: String },
+    Delete(Removal),
+    PutCollection { collection: Collection, is_new: bool },
+    RemoveCollection(Writable),
     SetModel { name: String, dimension: usize, is_stale: bool },
 }
 
@@ -70,8 +83,19 @@ impl Writer {
     }
 
     /// Says whether there was such a document.
-    pub(crate) async fn delete(&self, model: &Model, id: &str) -> Result<bool> {
-        self.apply(Some(model), Change::Delete { id: id.to_owned() }).await
+    pub(crate) async fn delete(&self, model: &Model, removal: Removal) -> Result<bool> {
+        self.apply(Some(model), Change::Delete(removal)).await
+    }
+
+    pub(crate) async fn put_collection(&self, collection: Collection, is_new: bool) -> Result<()> {
+        self.apply(None, Change::PutCollection { collection, is_new }).await.map(drop)
+    }
+
+    pub(crate) async fn remove_collection(&self, collection: Writable) -> Result<()> {
+        if self.apply(None, Change::RemoveCollection(collection)).await? {
+            return Ok(());
+        }
+        Err(ToolError::conflict("A document was added to the collection meanwhile. Try again."))
     }
 
     /// Records the store's model. With `is_stale`, every document so far awaits its vectors.
@@ -133,10 +157,27 @@ pub(crate) fn mismatch(stored: &Model, own: &Model) -> ToolError {
     })
 }
 
-pub(crate) fn already_exists(id: &str) -> ToolError {
-    ToolError::conflict(format!(
-        "A document with the id {id:?} already exists. Choose another id, or delete it first."
-    ))
+impl IfExists {
+    /// Fails unless a document for `collection` may take the place of `old`.
+    pub(crate) fn permit(self, old: &Summary, collection: &str) -> Result<()> {
+        let id = &old.id;
+        Err(ToolError::conflict(match self {
+            // The other collection may be hidden, so nothing is said of it.
+            _ if old.collection != collection => {
+                format!(
+                    "The id {id:?} cannot be used in the collection {collection:?}. Choose another."
+                )
+            }
+            Self::Replace => return Ok(()),
+            Self::ReplaceSynced if old.origin.version.is_some() => return Ok(()),
+            Self::ReplaceSynced => {
+                format!("Someone has added a document with the id {id:?}, which is kept.")
+            }
+            Self::Refuse | Self::RefuseChange => format!(
+                "A document with the id {id:?} already exists. Choose another id, or delete it first."
+            ),
+        }))
+    }
 }
 
 impl Write<'_> {
@@ -152,10 +193,16 @@ impl Write<'_> {
                 }
                 Ok(replaced)
             }
-            Change::Delete { id } => {
-                let old = self.transaction.revision_of(&id).await?;
-                self.remove(old).await
+            Change::Delete(Removal { id, from, is_by_sync }) => {
+                let old = self.transaction.holder_of(&id).await?.filter(|old| {
+                    old.collection == from.name() && (!is_by_sync || old.origin.version.is_some())
+                });
+                self.remove(old.map(|old| old.revision)).await
             }
+            Change::PutCollection { collection, is_new } => {
+                self.put_collection(&collection, is_new).await
+            }
+            Change::RemoveCollection(it) => self.transaction.remove_collection(it.name()).await,
             Change::SetModel { name, dimension, is_stale } => {
                 let stale_through = if is_stale { self.revision } else { 0 };
                 self.transaction.set_model(&Model { name, dimension, stale_through }).await?;
@@ -164,22 +211,44 @@ impl Write<'_> {
         }
     }
 
+    async fn put_collection(&mut self, collection: &Collection, is_new: bool) -> Result<bool> {
+        let (names, name) = (self.transaction.collection_names().await?, &collection.name);
+        let exists = names.contains(name);
+        if exists && is_new {
+            return Err(ToolError::conflict(format!(
+                "A collection named {name:?} already exists."
+            )));
+        }
+        if !exists && names.len() >= MAX_COLLECTIONS {
+            let message = format!("There are {MAX_COLLECTIONS} collections, which is the limit.");
+            return Err(ToolError::conflict(message));
+        }
+        self.transaction.put_collection(collection).await.map(|()| exists)
+    }
+
     async fn put(
         &mut self,
         Analysed { document, terms }: Analysed,
         if_exists: IfExists,
         known: &mut KnownTitles,
     ) -> Result<bool> {
-        let old = self.transaction.revision_of(&document.id).await?;
-        if old.is_some() && if_exists != IfExists::Replace {
-            return Err(already_exists(&document.id));
+        // Were it removed meanwhile, the next collection of its name would inherit the document.
+        let collection = &document.collection;
+        if collection != DEFAULT && !self.transaction.collection_names().await?.contains(collection)
+        {
+            return Err(no_such(collection));
         }
+        let old = self.transaction.holder_of(&document.id).await?;
+        if let Some(old) = &old {
+            if_exists.permit(old, collection)?;
+        }
+        let old = old.map(|old| old.revision);
         let mut links = self.links_to(&document).await?;
         links.retain(|(chunk, _)| Some(chunk.revision()) != old);
         links.extend(self.links_from(document.clone(), known).await?);
 
         let replaced = self.remove(old).await?;
-        let names = Name::of_document(&document.id, &document.title);
+        let names = Name::of_document(&document);
         self.transaction.insert(&document, &terms, &names).await?;
         self.transaction.link(&links).await?;
         Ok(replaced)

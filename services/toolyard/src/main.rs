@@ -110,7 +110,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    if let Some(status) = mcp_knowledge::parse_if_asked() {
+    if let Some(status) = mcp_knowledge::parse_if_asked().or_else(toolyard_gateway::filter_if_asked)
+    {
         return status;
     }
     match help::parse::<Cli>().command {

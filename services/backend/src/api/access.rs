@@ -25,10 +25,10 @@ const RELAY_ROOT: &str = "/api/gateway";
 pub(super) const RELAY_ROUTE: &str = "/api/gateway/{*path}";
 
 #[derive(Clone)]
-struct Relay {
-    gateway: Gateway,
+pub(crate) struct Relay {
+    pub(crate) gateway: Gateway,
     /// A request may hold an OpenAPI document. The gateway keeps its own limits.
-    body_limit: usize,
+    pub(crate) body_limit: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -47,11 +47,8 @@ struct Me {
     groups: Option<Vec<String>>,
 }
 
-pub(crate) fn routes(gateway: Gateway, body_limit: usize) -> OpenApiRouter {
-    OpenApiRouter::new()
-        .routes(routes!(get_me))
-        .route(RELAY_ROUTE, any(relay))
-        .with_state(Relay { gateway, body_limit })
+pub(crate) fn routes(door: Relay) -> OpenApiRouter {
+    OpenApiRouter::new().routes(routes!(get_me)).route(RELAY_ROUTE, any(relay)).with_state(door)
 }
 
 /// Say who you are, and what you may do
@@ -77,12 +74,24 @@ async fn relay(
     caller: Identity,
     request: Request,
 ) -> Result<Response, Problem> {
-    let path = request.uri().path_and_query().and_then(|it| it.as_str().strip_prefix(RELAY_ROOT));
-    let (path, method) = (path.unwrap_or_default().to_owned(), request.method().clone());
-    let body = read_body(request, door.body_limit, "TOOLYARD_MAX_DOCUMENT_SIZE").await?;
-    let reply = door.gateway.relay(&caller, method, path, body).await?;
-    let status = u16::try_from(reply.status).map_err(ToolError::internal)?;
-    let status = StatusCode::from_u16(status).map_err(ToolError::internal)?;
-    let headers = [(CONTENT_TYPE, reply.content_type.as_str()), (CACHE_CONTROL, "no-store")];
-    Ok((status, headers, reply.body).into_response())
+    door.pass_on(RELAY_ROOT, &caller, request).await
+}
+
+impl Relay {
+    /// Sends a request to the gateway, at the path that follows `root`.
+    pub(super) async fn pass_on(
+        &self,
+        root: &str,
+        caller: &Identity,
+        request: Request,
+    ) -> Result<Response, Problem> {
+        let path = request.uri().path_and_query().and_then(|it| it.as_str().strip_prefix(root));
+        let (path, method) = (path.unwrap_or_default().to_owned(), request.method().clone());
+        let body = read_body(request, self.body_limit, "TOOLYARD_MAX_DOCUMENT_SIZE").await?;
+        let reply = self.gateway.relay(caller, method, path, body).await?;
+        let status = u16::try_from(reply.status).map_err(ToolError::internal)?;
+        let status = StatusCode::from_u16(status).map_err(ToolError::internal)?;
+        let headers = [(CONTENT_TYPE, reply.content_type.as_str()), (CACHE_CONTROL, "no-store")];
+        Ok((status, headers, reply.body).into_response())
+    }
 }

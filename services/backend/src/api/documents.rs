@@ -43,6 +43,10 @@ type IdSegments = Result<Path<Vec<String>>, PathRejection>;
 struct ListQuery {
     /// Comma-separated tags to filter by.
     tags: Option<String>,
+    /// Comma-separated collections to keep to.
+    collections: Option<String>,
+    /// A date or a time in RFC 3339, or a span before now such as `7d`.
+    updated_since: Option<String>,
     limit: Option<u64>,
     /// The `next_cursor` of the page before.
     cursor: Option<String>,
@@ -67,11 +71,16 @@ async fn list_documents(
     caller: Identity,
     query: Result<Query<ListQuery>, QueryRejection>,
 ) -> Result<Json<Value>, Problem> {
-    let Query(ListQuery { tags, limit, cursor }) = query?;
-    let tags = tags.as_deref().map(split_tags);
-    knowledge
-        .call(&caller, "list_documents", json!({"tags": tags, "limit": limit, "cursor": cursor}))
-        .await
+    let Query(ListQuery { tags, collections, updated_since, limit, cursor }) = query?;
+    let [tags, collections] = [tags, collections].map(|list| list.as_deref().map(split_tags));
+    let arguments = json!({
+        "tags": tags,
+        "collections": collections,
+        "updated_since": updated_since,
+        "limit": limit,
+        "cursor": cursor,
+    });
+    knowledge.call(&caller, "list_documents", arguments).await
 }
 
 /// Read a document

@@ -3,6 +3,7 @@
 pub(crate) mod about;
 pub(crate) mod access;
 pub(crate) mod chat;
+pub(crate) mod collections;
 pub(crate) mod conversations;
 pub(crate) mod documents;
 pub(crate) mod markdown;
@@ -31,6 +32,9 @@ pub(crate) const FOR_CALLERS: &[&str] = &[
     "/chat",
     "/api/chat",
     "/api/approvals/{id}",
+    "/api/collections",
+    "/api/collections/{name}",
+    "/api/collections/{name}/sync",
     "/api/conversations",
     "/api/conversations/{id}",
     "/api/documents",

@@ -1,23 +1,27 @@
 //! Reads the documents of an upload, from a multipart form or from JSON.
 
 use axum::{
-    extract::{FromRequest, Multipart, Request, multipart::MultipartError},
+    extract::{FromRequest, Multipart, Query, Request, multipart::MultipartError},
     http::header::CONTENT_TYPE,
 };
 use serde::Deserialize;
 use toolyard_proto::current::{FileHeader, TextHeader};
 use toolyard_runtime::http::{Json, Problem, read_body, read_json};
+use toolyard_tools::documents::no_such_collection;
 use utoipa::ToSchema;
 
 use crate::ingest::{Document, Header};
 
 /// A form's tags are copied for each of its files, so both need a bound.
 const LONGEST_TAGS: usize = 1024;
+const LONGEST_COLLECTION: usize = 128;
 const MOST_FILES: usize = 10_000;
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct DocumentBatch {
     documents: Vec<TextDocument>,
+    /// For those that name none; by default `default`.
+    collection: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -28,6 +32,7 @@ struct TextDocument {
     /// Markdown or plain text.
     text: String,
     tags: Option<Vec<String>>,
+    collection: Option<String>,
 }
 
 #[derive(Default, ToSchema)]
@@ -40,6 +45,14 @@ pub(super) struct FileForm {
     tags: Vec<String>,
     /// Another id than its name, for a single file.
     document_id: Option<String>,
+    /// For every file; by default `default`. In another, an id begins with its name and a slash.
+    collection: Option<String>,
+}
+
+/// Were it ignored here, a private document would go where everyone may read it.
+#[derive(Deserialize)]
+struct InQuery {
+    collection: Option<String>,
 }
 
 pub(super) async fn read(request: Request, limit: usize) -> Result<Vec<Document>, Problem> {
@@ -47,16 +60,18 @@ pub(super) async fn read(request: Request, limit: usize) -> Result<Vec<Document>
     let (parts, body) = request.into_parts();
     let request = Request::from_parts(parts.clone(), body);
     let content_type = parts.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let Query(InQuery { collection: in_query }) = Query::try_from_uri(&parts.uri)?;
     let documents =
         if content_type.is_some_and(|name| name.to_lowercase().starts_with("multipart/")) {
             let body = read_body(request, limit, SETTING).await?;
             let form = Multipart::from_request(Request::from_parts(parts, body.into()), &()).await;
             let form = form.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
-            FileForm::read(form).await?.into_documents()?
+            FileForm::read(form).await?.into_documents(in_query)?
         } else {
             let body = read_json(request, limit, SETTING).await?;
-            let Json(DocumentBatch { documents }) = Json::parse(&body)?;
-            documents.into_iter().map(Document::from).collect()
+            let Json(DocumentBatch { documents, collection }) = Json::parse(&body)?;
+            let collection = checked_collection(collection.or(in_query))?;
+            documents.into_iter().map(|text| text.into_document(&collection)).collect()
         };
     if documents.is_empty() {
         let detail = "The upload is empty. Send a multipart field `file`, or JSON `documents`.";
@@ -67,6 +82,14 @@ pub(super) async fn read(request: Request, limit: usize) -> Result<Vec<Document>
 
 pub(super) fn split_tags(text: &str) -> Vec<String> {
     text.split(',').map(str::trim).filter(|tag| !tag.is_empty()).map(str::to_owned).collect()
+}
+
+/// It is copied for each document.
+fn checked_collection(name: Option<String>) -> Result<String, Problem> {
+    match name.unwrap_or_default() {
+        name if name.len() > LONGEST_COLLECTION => Err(no_such_collection(&name).into()),
+        name => Ok(name),
+    }
 }
 
 impl FileForm {
@@ -96,10 +119,11 @@ impl FileForm {
                     let id = field.text().await.map_err(broken)?;
                     form.document_id = Some(id).filter(|id| !id.is_empty());
                 }
+                ("collection", _) => form.collection = Some(field.text().await.map_err(broken)?),
                 (other, _) => {
                     return Err(Problem::bad_request(format!(
-                        "The form has a field \"{other:.64}\"; it takes `file`, `tags` and \
-                         `document_id`."
+                        "The form has a field \"{other:.64}\"; it takes `file`, `tags`, \
+                         `collection` and `document_id`."
                     )));
                 }
             }
@@ -107,8 +131,9 @@ impl FileForm {
         Ok(form)
     }
 
-    fn into_documents(self) -> Result<Vec<Document>, Problem> {
-        let Self { file: files, tags, document_id } = self;
+    fn into_documents(self, in_query: Option<String>) -> Result<Vec<Document>, Problem> {
+        let Self { file: files, tags, document_id, collection } = self;
+        let collection = checked_collection(collection.or(in_query))?;
         if tags.iter().map(|tag| tag.len() + 1).sum::<usize>() > LONGEST_TAGS {
             let detail = format!("`tags` is longer than the limit of {LONGEST_TAGS} bytes.");
             return Err(Problem::bad_request(detail));
@@ -122,7 +147,8 @@ impl FileForm {
                 name,
                 document_id: document_id.clone(),
                 tags: tags.clone(),
-                keep_existing: false,
+                collection: collection.clone(),
+                ..FileHeader::default()
             };
             Document { header: Header::File(header), content }
         };
@@ -130,11 +156,19 @@ impl FileForm {
     }
 }
 
-impl From<TextDocument> for Document {
-    fn from(TextDocument { document_id, title, text, tags }: TextDocument) -> Self {
+impl TextDocument {
+    fn into_document(self, of_batch: &str) -> Document {
+        let Self { document_id, title, text, tags, collection } = self;
+        let collection = collection.unwrap_or_else(|| of_batch.to_owned());
         let (document_id, tags) = (document_id.unwrap_or_default(), tags.unwrap_or_default());
-        Self {
-            header: Header::Text(TextHeader { document_id, title, tags, keep_existing: false }),
+        Document {
+            header: Header::Text(TextHeader {
+                document_id,
+                title,
+                tags,
+                collection,
+                keep_existing: false,
+            }),
             content: text.into(),
         }
     }

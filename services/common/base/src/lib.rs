@@ -5,6 +5,8 @@
 
 #[doc(hidden)]
 pub mod child;
+#[doc(hidden)]
+pub mod folder;
 mod health;
 #[doc(hidden)]
 pub mod outbound;

@@ -17,6 +17,9 @@ pub struct CallContext {
     pub deadline: Instant,
     pub cancellation: CancellationToken,
     pub progress: ProgressSink,
+    /// Set if a program reads the result: it comes whole, up to this many bytes, or the call fails.
+    #[doc(hidden)]
+    pub whole_result: Option<usize>,
 }
 
 /// Who chose to make a call.
@@ -39,6 +42,7 @@ impl CallContext {
             deadline: Instant::now() + timeout,
             cancellation: CancellationToken::new(),
             progress: ProgressSink::default(),
+            whole_result: None,
         }
     }
 

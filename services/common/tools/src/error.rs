@@ -125,6 +125,14 @@ impl ToolError {
         }
     }
 
+    /// For a call whose result had to come whole.
+    #[doc(hidden)]
+    pub fn not_whole(limit: usize) -> Self {
+        let message =
+            format!("The reply is over the limit of {} MiB, or did not end in time.", limit >> 20);
+        Self::new(ErrorKind::TooLarge, message).with_effect(Effect::Done)
+    }
+
     /// A fault of ours. The detail goes to the log, never to the caller.
     pub fn internal(detail: impl Display) -> Self {
         tracing::error!("internal error: {detail:#}");

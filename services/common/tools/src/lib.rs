@@ -7,6 +7,8 @@ pub mod admission;
 mod argument_names;
 mod caller;
 mod context;
+#[doc(hidden)]
+pub mod documents;
 mod error;
 mod execute;
 mod local;

@@ -43,6 +43,35 @@ impl ToolOutput {
         self
     }
 
+    /// The result as its upstream sent it, and the headers of an HTTP reply.
+    #[doc(hidden)]
+    pub fn into_reply(self) -> (Value, Value) {
+        let (mut texts, mut headers) = (Vec::new(), json!({}));
+        for content in self.content {
+            match content {
+                Content::Text(text) => texts.push(text),
+                Content::Block(block) => match block["_meta"].get(HEADERS) {
+                    Some(sent) => headers = sent.clone(),
+                    None => texts.extend(block["resource"]["text"].as_str().map(str::to_owned)),
+                },
+            }
+        }
+        let text = texts.join("\n");
+        let parsed = text.parse::<Value>().ok();
+        let reply = match self.structured {
+            // MCP's structured result is an object, so any other was wrapped in one.
+            Some(Value::Object(mut fields))
+                if fields.len() == 1
+                    && parsed.as_ref().and_then(Value::as_object) != Some(&fields) =>
+            {
+                fields.remove("result").unwrap_or(fields.into())
+            }
+            Some(structured) => structured,
+            None => parsed.filter(|it| it.is_object() || it.is_array()).unwrap_or(text.into()),
+        };
+        (reply, headers)
+    }
+
     /// The whole result as one JSON value: the structured result, or else `{"content": [...]}`.
     ///
     /// What a structured result does not hold itself comes first in it, so that a cut spares it: a

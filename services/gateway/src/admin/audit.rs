@@ -20,11 +20,13 @@ use crate::{
 };
 
 /// The fields of a reply that say what was changed. A request's may hold secrets.
-const RECORDED: [&str; 11] = [
+const RECORDED: [&str; 13] = [
     "id",
     "name",
     "person",
     "groups",
+    "readers",
+    "writers",
     "tools",
     "action",
     "skills",

@@ -1,181 +1,181 @@
-//! The five routes that APIs, servers, skills, agents and policies each have, and their description.
+//! `/collections`. Anyone may read those that are theirs to read; `Collections` checks the rest.
 
-use axum::{
-    extract::{FromRequest, Request, State},
-    http::StatusCode,
-    routing::get,
+use axum::{extract::State, http::StatusCode};
+use futures::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use toolyard_runtime::{
+    Identity,
+    http::{Json, Problem},
 };
-use futures::future::join_all;
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
-use toolyard_runtime::http::{Json, Problem};
-use toolyard_tools::{JsonObject, ToolError};
-use utoipa::{
-    IntoParams, ToSchema,
-    openapi::{
-        ArrayBuilder, Content, HttpMethod, ObjectBuilder, Paths, Ref, RefOr, Required,
-        ResponseBuilder, Schema, Type,
-        path::{OperationBuilder, ParameterBuilder, ParameterIn},
-        request_body::RequestBodyBuilder,
-    },
-};
-use utoipa_axum::router::OpenApiRouter;
+use toolyard_tools::{JsonObject, Scope};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{Admin, InQuery, NameInPath, PageQuery};
 use crate::{
-    catalogue::{Kind, Snapshot, no_such},
+    collections::{CollectionDefinition, CollectionView},
     definitions,
-    registry::Write,
 };
 
-/// How one kind of entry is shown, and all else that is particular to it.
-pub(super) trait Entry: Serialize + ToSchema + Send + Sized + 'static {
-    const NOUN: &str;
-    /// Names the route and the list.
-    const PLURAL: &str;
-    /// The field that the path names.
-    const KEY: &str = "name";
-    /// Fields that are shown but never given. An update ignores them, so that what was read can be
-    /// sent back.
-    const DERIVED: &[&str];
-    const KIND: Kind;
-    type Definition: DeserializeOwned + ToSchema + Send;
-
-    fn keys(snapshot: &Snapshot) -> Vec<&str>;
-
-    fn show(snapshot: &Snapshot, key: &str) -> impl Future<Output = Option<Self>> + Send;
-
-    /// Returns the entry's key.
-    fn put(
-        admin: &Admin,
-        definition: Self::Definition,
-        write: Write,
-    ) -> impl Future<Output = Result<String, ToolError>> + Send;
-
-    fn read_fields(
-        _: &Admin,
-        request: Request,
-    ) -> impl Future<Output = Result<JsonObject, Problem>> + Send {
-        async { Ok(Json::from_request(request, &()).await?.0) }
-    }
+#[derive(Serialize, ToSchema)]
+pub(super) struct CollectionPage {
+    collections: Vec<CollectionView>,
+    total: usize,
+    next_cursor: Option<String>,
 }
 
-pub(super) fn routes_of<E: Entry>() -> OpenApiRouter<Admin> {
-    let (all, one) = (format!("/{}", E::PLURAL), format!("/{}/{{{}}}", E::PLURAL, E::KEY));
-    let mut schemas = vec![named::<E>(), named::<E::Definition>()];
-    E::schemas(&mut schemas);
-    let (mut of_all, mut of_one) = (Paths::new(), Paths::new());
-    describe::<E>(|method, names_one, operation| match names_one {
-        true => of_one.add_path_operation(&one, vec![method], operation),
-        false => of_all.add_path_operation(&all, vec![method], operation),
-    });
-    OpenApiRouter::new().routes((schemas, of_all, get(list::<E>).post(create::<E>))).routes((
-        Vec::new(),
-        of_one,
-        get(read::<E>).put(replace::<E>).delete(remove::<E>),
-    ))
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Removal {
+    /// Remove it even if people have added documents to it.
+    #[serde(default)]
+    force: bool,
 }
 
-pub(super) async fn show<E: Entry>(admin: &Admin, key: &str) -> Result<E, ToolError> {
-    let snapshot = admin.registry.current().await?;
-    E::show(&snapshot, key).await.ok_or_else(|| no_such(E::NOUN, key))
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SyncRequest {
+    /// Remove as many documents as the last sync held back.
+    #[serde(default)]
+    confirm: bool,
 }
 
-/// Fails unless there is an entry of this very kind: APIs and servers share their names.
-pub(super) async fn require<E: Entry>(admin: &Admin, key: &str) -> Result<(), ToolError> {
-    let snapshot = admin.registry.current().await?;
-    E::keys(&snapshot).contains(&key).then_some(()).ok_or_else(|| no_such(E::NOUN, key))
-}
-
-async fn list<E: Entry>(
+/// List the collections that you may read
+#[utoipa::path(get, path = "/collections", tag = "collections", params(PageQuery), responses(
+    (status = 200, description = "A page", body = CollectionPage),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn list_collections(
     State(admin): State<Admin>,
-    query: InQuery<PageQuery>,
-) -> Result<Json<Value>, Problem> {
-    let snapshot = admin.registry.current().await?;
-    let page = query?.paging().take(&E::keys(&snapshot), |key| key.to_string())?;
-    let entries = join_all(page.items.iter().map(|key| E::show(&snapshot, key))).await;
-    Ok(Json(json!({E::PLURAL: entries, "total": page.total, "next_cursor": page.next_cursor})))
+    by: Identity,
+    page: InQuery<PageQuery>,
+) -> Result<Json<CollectionPage>, Problem> {
+    let listed = admin.collections.list(&by).await?;
+    let names: Vec<_> =
+        listed.iter().flat_map(|it| &it.collection).map(|it| it.name.as_str()).collect();
+    let page = page?.paging().take(&names, |name| name.to_string())?;
+    let is_on_page = |name: &str| page.items.iter().any(|it| *it == name);
+    let wanted =
+        listed.iter().filter(|it| it.collection.as_ref().is_some_and(|it| is_on_page(&it.name)));
+    let collections = try_join_all(wanted.map(|it| admin.collections.view(it.clone()))).await?;
+    Ok(Json(CollectionPage { collections, total: page.total, next_cursor: page.next_cursor }))
 }
 
-async fn create<E: Entry>(
+/// Add a collection
+#[utoipa::path(post, path = "/collections", tag = "collections", request_body = CollectionDefinition, responses(
+    (status = 201, description = "The collection", body = CollectionView),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn add_collection(
     State(admin): State<Admin>,
-    request: Request,
-) -> Result<(StatusCode, Json<E>), Problem> {
-    let definition = read_definition::<E>(E::read_fields(&admin, request).await?)?;
-    let key = E::put(&admin, definition, Write::Create).await?;
-    Ok((StatusCode::CREATED, Json(show(&admin, &key).await?)))
+    by: Identity,
+    Json(fields): Json<JsonObject>,
+) -> Result<(StatusCode, Json<CollectionView>), Problem> {
+    Ok((StatusCode::CREATED, put(&admin, &by, fields, None).await?))
 }
 
-async fn read<E: Entry>(State(admin): State<Admin>, key: NameInPath) -> Result<Json<E>, Problem> {
-    Ok(Json(show(&admin, &key?).await?))
-}
-
-async fn replace<E: Entry>(
+/// Read a collection, with the state of its sync
+#[utoipa::path(get, path = "/collections/{name}", tag = "collections", params(("name" = String, Path)), responses(
+    (status = 200, description = "The collection", body = CollectionView),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn read_collection(
     State(admin): State<Admin>,
-    key: NameInPath,
-    request: Request,
-) -> Result<Json<E>, Problem> {
-    let (key, mut fields) = (key?.0, E::read_fields(&admin, request).await?);
-    require::<E>(&admin, &key).await?;
-    fields.retain(|field, _| !E::DERIVED.contains(&field.as_str()));
-    if *fields.entry(E::KEY).or_insert_with(|| key.clone().into()) != key {
-        let problem = format!("`{}` must be the one in the path, as it cannot change.", E::KEY);
-        return Err(Problem::bad_request(problem));
-    }
-    E::put(&admin, read_definition::<E>(fields)?, Write::Replace).await?;
-    Ok(Json(show(&admin, &key).await?))
+    by: Identity,
+    name: NameInPath,
+) -> Result<Json<CollectionView>, Problem> {
+    Ok(Json(admin.collections.read(&by, &name?).await?))
 }
 
-async fn remove<E: Entry>(
+/// Add or replace a collection
+///
+/// A source that names no secret and no headers keeps those that it had.
+#[utoipa::path(put, path = "/collections/{name}", tag = "collections", params(("name" = String, Path)),
+    request_body = CollectionDefinition, responses(
+    (status = 200, description = "The collection", body = CollectionView),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn replace_collection(
     State(admin): State<Admin>,
-    key: NameInPath,
+    by: Identity,
+    name: NameInPath,
+    Json(fields): Json<JsonObject>,
+) -> Result<Json<CollectionView>, Problem> {
+    put(&admin, &by, fields, Some(&name?)).await
+}
+
+/// Change some of a collection's fields
+#[utoipa::path(patch, path = "/collections/{name}", tag = "collections", params(("name" = String, Path)),
+    request_body = Object, responses(
+    (status = 200, description = "The collection", body = CollectionView),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn change_collection(
+    State(admin): State<Admin>,
+    by: Identity,
+    name: NameInPath,
+    Json(changes): Json<JsonObject>,
+) -> Result<Json<CollectionView>, Problem> {
+    by.require(Scope::Admin)?;
+    let name = name?.0;
+    let present = json!(admin.collections.read(&by, &name).await?);
+    let mut fields = present.as_object().cloned().unwrap_or_default();
+    fields.extend(changes);
+    put(&admin, &by, fields, Some(&name)).await
+}
+
+/// Remove a collection with its documents
+#[utoipa::path(delete, path = "/collections/{name}", tag = "collections", params(("name" = String, Path), Removal), responses(
+    (status = 204, description = "It is gone"),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn remove_collection(
+    State(admin): State<Admin>,
+    by: Identity,
+    name: NameInPath,
+    removal: InQuery<Removal>,
 ) -> Result<StatusCode, Problem> {
-    let key = key?.0;
-    require::<E>(&admin, &key).await?;
-    admin.registry.remove(E::KIND, &key).await?;
+    admin.collections.remove(&by, &name?, removal?.force).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn read_definition<E: Entry>(fields: JsonObject) -> Result<E::Definition, Problem> {
-    definitions::read(fields)
-        .map_err(|problem| Problem::bad_request(format!("Invalid {}: {problem}.", E::NOUN)))
+/// Start a sync
+///
+/// If one is running, another follows it. The collection shows its progress and its outcome.
+#[utoipa::path(post, path = "/collections/{name}/sync", tag = "collections", params(("name" = String, Path), SyncRequest), responses(
+    (status = 202, description = "The collection", body = CollectionView),
+    (status = "default", description = "It failed", body = Problem, content_type = "application/problem+json"),
+))]
+pub(super) async fn sync_collection(
+    State(admin): State<Admin>,
+    by: Identity,
+    name: NameInPath,
+    query: InQuery<SyncRequest>,
+) -> Result<(StatusCode, Json<CollectionView>), Problem> {
+    let name = name?.0;
+    admin.collections.start_sync(&by, &name, query?.confirm).await?;
+    Ok((StatusCode::ACCEPTED, Json(admin.collections.read(&by, &name).await?)))
 }
 
-/// Gives `add` each route's method, whether its path names one entry, and its description.
-fn describe<E: Entry>(mut add: impl FnMut(HttpMethod, bool, OperationBuilder)) {
-    let content = |schema: RefOr<Schema>| Content::new(Some(schema));
-    let reference = |name| RefOr::Ref(Ref::from_schema_name(name));
-    let reply = |description: &str| ResponseBuilder::new().description(description);
-    let operation = |verb: &str, noun: &str| {
-        let problem = content(reference(Problem::name()));
-        OperationBuilder::new()
-            .tag(E::PLURAL)
-            .operation_id(Some(format!("{verb}_{noun}").to_lowercase()))
-            .summary(Some(format!("{verb} {noun}")))
-            .response("default", reply("It failed").content("application/problem+json", problem))
-    };
-    let text = || ObjectBuilder::new().schema_type(Type::String);
-    let key = ParameterBuilder::new().name(E::KEY).parameter_in(ParameterIn::Path);
-    let key = key.required(Required::True).schema(Some(text())).build();
-    let of_one = |verb| operation(verb, E::NOUN).parameter(key.clone());
-    let body = RequestBodyBuilder::new().required(Some(Required::True));
-    let body = body.content("application/json", content(reference(E::Definition::name()))).build();
-    let entry = || reply("The entry").content("application/json", content(reference(E::name())));
-    let page = ObjectBuilder::new()
-        .property(E::PLURAL, ArrayBuilder::new().items(reference(E::name())))
-        .property("total", ObjectBuilder::new().schema_type(Type::Integer))
-        .property("next_cursor", <Option<String> as utoipa::PartialSchema>::schema());
-    let page = reply("A page").content("application/json", content(page.into()));
-
-    let list = operation("List", E::PLURAL).parameters(Some(PageQuery::into_params(|| None)));
-    add(HttpMethod::Get, false, list.response("200", page));
-    let create = operation("Add", E::NOUN).request_body(Some(body.clone()));
-    add(HttpMethod::Post, false, create.response("201", entry()));
-    add(HttpMethod::Get, true, of_one("Read").response("200", entry()));
-    add(HttpMethod::Put, true, of_one("Replace").request_body(Some(body)).response("200", entry()));
-    add(HttpMethod::Delete, true, of_one("Remove").response("204", reply("It is gone")));
-}
-
-fn named<T: ToSchema>() -> (String, RefOr<Schema>) {
-    (T::name().into_owned(), T::schema())
+/// With no `name_in_path`, the collection must be new.
+async fn put(
+    admin: &Admin,
+    by: &Identity,
+    mut fields: JsonObject,
+    name_in_path: Option<&str>,
+) -> Result<Json<CollectionView>, Problem> {
+    by.require(Scope::Admin)?;
+    fields.retain(|field, _| !CollectionView::DERIVED.contains(&field.as_str()));
+    if name_in_path.is_some_and(|name| *fields.entry("name").or_insert_with(|| name.into()) != name)
+    {
+        return Err(Problem::bad_request(
+            "`name` must be the one in the path, as it cannot change.",
+        ));
+    }
+    let definition: CollectionDefinition = definitions::read(fields)
+        .map_err(|problem| Problem::bad_request(format!("Invalid collection: {problem}.")))?;
+    let name = definition.name.0.clone();
+    admin.collections.put(by, definition, name_in_path.is_none()).await?;
+    Ok(Json(admin.collections.read(by, &name).await?))
 }

@@ -4,6 +4,7 @@ pub(crate) mod approvals;
 mod audit;
 mod clients;
 mod collections;
+mod entries;
 mod keys;
 mod people;
 mod policies;
@@ -24,18 +25,19 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use self::{
-    collections::routes_of,
+    entries::routes_of,
     policies::PolicyView,
     skills::{AgentView, SkillView},
     sources::{ApiView, ServerView},
 };
 use crate::{
-    catalogue::Search, checkpoint::Checkpoint, paging::Paging, people::Person, registry::Registry,
-    secrets::denied,
+    catalogue::Search, checkpoint::Checkpoint, collections::Collections, paging::Paging,
+    people::Person, registry::Registry, secrets::denied,
 };
 
-/// The routes that any caller may read, and those where people manage what is their own.
-pub(crate) const FOR_CALLERS: &[&str] = &["/tools", "/tools/{name}"];
+/// The routes that any caller may use, and those where people manage what is their own.
+pub(crate) const FOR_CALLERS: &[&str] =
+    &["/tools", "/tools/{name}", "/collections", "/collections/{name}", "/collections/{name}/sync"];
 pub(crate) const FOR_PEOPLE: &[&str] = &[
     "/keys",
     "/keys/{id}",
@@ -53,6 +55,7 @@ pub(crate) struct Admin {
     pub(crate) registry: Arc<Registry>,
     pub(crate) search: Arc<Search>,
     pub(crate) checkpoint: Arc<Checkpoint>,
+    pub(crate) collections: Arc<Collections>,
     pub(crate) address: PublicAddress,
     /// The most bytes in a request that may hold an OpenAPI document.
     pub(crate) document_limit: usize,
@@ -88,6 +91,14 @@ pub(crate) fn routes(admin: Admin) -> OpenApiRouter {
         .routes(routes!(tools::read_tool, tools::delete_tool))
         .routes(routes!(tools::restore_tool))
         .merge(routes_of::<PolicyView>())
+        .routes(routes!(collections::list_collections, collections::add_collection))
+        .routes(routes!(
+            collections::read_collection,
+            collections::replace_collection,
+            collections::change_collection,
+            collections::remove_collection
+        ))
+        .routes(routes!(collections::sync_collection))
         .routes(routes!(keys::list_keys, keys::create_key))
         .routes(routes!(keys::read_key, keys::attach_key, keys::revoke_key))
         .routes(routes!(keys::rotate_key))

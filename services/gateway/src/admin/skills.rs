@@ -4,7 +4,7 @@ use serde::Serialize;
 use toolyard_tools::ToolError;
 use utoipa::ToSchema;
 
-use super::{Admin, collections::Entry};
+use super::{Admin, entries::Entry};
 use crate::{
     catalogue::{Kind, Snapshot},
     definitions::{Agent, Skill},

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::{
     Admin, NameInPath,
-    collections::{Entry, require, show},
+    entries::{Entry, require, show},
 };
 use crate::{
     catalogue::{Kind, Snapshot},

@@ -43,7 +43,7 @@ pub(crate) struct Record {
     /// The key, the grant or the issuer's subject that a person came with.
     #[serde(skip_serializing_if = "Option::is_none")]
     credential: Option<String>,
-    /// `call`, `upload`, `approve`, `reject`, `sign in`, `sign out`, `consent`, `replay`, `refuse`
+    /// `call`, `upload`, `sync`, `approve`, `reject`, `sign in`, `sign out`, `consent`, `replay`, `refuse`
     /// with a status, or an admin route such as `POST /apis`.
     action: String,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -73,7 +73,7 @@ impl Catalogue {
     ) -> Result<Target, ToolError> {
         let (snapshot, position) = self.find(name, context).await?;
         let admission = admit(snapshot.subject(position, context.caller.as_deref()), context)?;
-        Ok(Target::new(&snapshot, position, admission))
+        Ok(Target::new(&snapshot, position, admission, context.caller.clone()))
     }
 
     /// The tool that `name` stands for, if it is within the caller's reach.

@@ -12,8 +12,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use toolyard_runtime::Settings;
 use toolyard_tools::{
-    Annotations, CallContext, Changes, ErrorKind, JsonObject, LocalTools, Tool, ToolError,
-    ToolList, ToolOutput, ToolSpec, Toolset, fold_name,
+    Annotations, CallContext, Changes, ErrorKind, JsonObject, LocalTools, Resources, Tool,
+    ToolError, ToolList, ToolOutput, ToolSpec, Toolset, fold_name,
 };
 
 pub(crate) use self::{instructions::instructions, lists::summary};
@@ -166,6 +166,10 @@ impl Toolset for Discovery {
         let mut output = self.ask_guide(name, arguments, context).await?;
         output.structured.iter_mut().for_each(details::rename_references);
         Ok(output)
+    }
+
+    fn resources(&self) -> Option<&dyn Resources> {
+        self.catalogue.resources()
     }
 
     fn instructions(&self, context: &CallContext) -> Option<String> {

@@ -21,7 +21,11 @@ use toolyard_tools::{
     ToolOutput, ToolSpec, Toolset, unknown_tool,
 };
 
-use super::{PROBE_TIMEOUT, SourceTools, credentials::Credentials, result_limit::cut};
+use super::{
+    PROBE_TIMEOUT, SourceTools,
+    credentials::Credentials,
+    result_limit::{cut, whole},
+};
 
 const UNTRUSTED: Annotations = Annotations { open_world: true, ..Annotations::DESTRUCTIVE };
 const MOST_CONNECTIONS: NonZeroUsize = NonZeroUsize::new(64).expect("it is not zero");
@@ -115,7 +119,11 @@ impl Toolset for Server {
             true => client.call(&theirs, arguments, context).await,
             false => client.call_once(&theirs, arguments, context).await,
         };
-        outcome.map(|output| cut(output, options.result_limit)).map_err(|mut error| {
+        let bounded = outcome.and_then(|output| match context.whole_result {
+            Some(limit) => whole(output, limit),
+            None => Ok(cut(output, options.result_limit)),
+        });
+        bounded.map_err(|mut error| {
             if error.kind == ErrorKind::UnknownTool {
                 error.message =
                     format!("The MCP server {} no longer has the tool {name}.", options.name);

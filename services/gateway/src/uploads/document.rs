@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tonic::{Status, Streaming};
 use toolyard_proto::current::{FileHeader, IngestRequest, TextHeader, ingest_request::Part};
-use toolyard_tools::{ErrorKind, JsonObject, ToolError};
+use toolyard_tools::{ErrorKind, JsonObject, ToolError, documents::id_within};
 
 const LARGEST_HELD: usize = 2 << 20;
 const LONGEST_STALL: Duration = Duration::from_secs(120);
@@ -20,6 +20,8 @@ pub(super) struct Header {
     #[serde(flatten)]
     source: Source,
     tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    collection: String,
     /// Whether it may take the place of a document with its id.
     pub(super) replace: bool,
 }
@@ -33,28 +35,35 @@ enum Source {
 
 impl Header {
     pub(super) fn read(first: IngestRequest) -> Result<Self, Status> {
-        let (document_id, source, tags, keep_existing) = match first.part {
+        let (document_id, source, tags, collection, keep_existing) = match first.part {
             Some(Part::Text(it)) => {
-                (it.document_id, Source::Title(it.title), it.tags, it.keep_existing)
+                (it.document_id, Source::Title(it.title), it.tags, it.collection, it.keep_existing)
             }
             Some(Part::File(it)) => {
-                let id = if it.document_id.is_empty() { it.name.clone() } else { it.document_id };
-                (id, Source::FileName(it.name), it.tags, it.keep_existing)
+                let id = Some(it.document_id).filter(|id| !id.is_empty());
+                let id = id.unwrap_or_else(|| id_within(&it.collection, &it.name));
+                (id, Source::FileName(it.name), it.tags, it.collection, it.keep_existing)
             }
             _ => return Err(Status::invalid_argument("A document must begin with a header.")),
         };
-        Ok(Self { document_id, source, tags, replace: !keep_existing })
+        Ok(Self { document_id, source, tags, collection, replace: !keep_existing })
     }
 
     pub(super) fn to_part(&self) -> Part {
-        let (Self { document_id, source, tags, .. }, keep_existing) = (self.clone(), !self.replace);
+        let Self { document_id, source, tags, collection, replace } = self.clone();
+        let keep_existing = !replace;
         match source {
             Source::Title(title) => {
-                Part::Text(TextHeader { document_id, title, tags, keep_existing })
+                Part::Text(TextHeader { document_id, title, tags, keep_existing, collection })
             }
-            Source::FileName(name) => {
-                Part::File(FileHeader { name, document_id, tags, keep_existing })
-            }
+            Source::FileName(name) => Part::File(FileHeader {
+                name,
+                document_id,
+                tags,
+                keep_existing,
+                collection,
+                synced: None,
+            }),
         }
     }
 

@@ -5,21 +5,20 @@ mod document;
 
 use std::{sync::Arc, time::Duration};
 
-use futures::{Stream, StreamExt, stream};
+use futures::stream;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Response, Status, Streaming};
 use toolyard_proto::current::{
     DocumentEnd, DocumentStatus, IngestRequest, IngestResponse, ingest_request::Part,
-    ingest_response::Event, knowledge_service_client::KnowledgeServiceClient,
-    knowledge_service_server::KnowledgeService,
+    ingest_response::Event, knowledge_service_server::KnowledgeService,
 };
 use toolyard_runtime::{
     Identity,
-    grpc::{self, Channel, document_error, failed_document, status_error},
+    grpc::{document_error, failed_document},
 };
-use toolyard_tools::{CallContext, Effect, ErrorKind, JsonObject, ToolError, admission::Admission};
+use toolyard_tools::{CallContext, ErrorKind, JsonObject, ToolError, admission::Admission};
 use tracing::Instrument;
 
 use self::document::{Content, Header};
@@ -27,22 +26,20 @@ use crate::{
     approvals::{Approval, Form},
     audit::Entry,
     checkpoint::{Checkpoint, Request},
-    source::KNOWLEDGE,
+    knowledge::{Knowledge, Replies},
 };
 
-const ADD: &str = "add_document";
-const DELETE: &str = "delete_document";
+pub(crate) const ADD: &str = "add_document";
+pub(crate) const DELETE: &str = "delete_document";
 /// The backend gives up on silence long before; a large document may take hours to embed.
 const LONGEST_DOCUMENT: Duration = Duration::from_secs(24 * 60 * 60);
 const QUEUED_PARTS: usize = 2;
 const QUEUED_REPLIES: usize = 64;
 
-type Replies = mpsc::Sender<Result<IngestResponse, Status>>;
-
 #[derive(Clone)]
 pub(crate) struct Uploads {
     pub(crate) checkpoint: Arc<Checkpoint>,
-    pub(crate) knowledge: Option<Channel>,
+    pub(crate) knowledge: Knowledge,
 }
 
 #[tonic::async_trait]
@@ -53,7 +50,7 @@ impl KnowledgeService for Uploads {
         &self,
         request: tonic::Request<Streaming<IngestRequest>>,
     ) -> Result<Response<Self::IngestStream>, Status> {
-        self.client().map_err(|error| Status::failed_precondition(error.message))?;
+        self.knowledge.channel().map_err(|error| Status::failed_precondition(error.message))?;
         let (uploads, identity) = (self.clone(), Identity::of(request.extensions()));
         let (replies, receiver) = mpsc::channel(QUEUED_REPLIES);
         let relaying = async move {
@@ -87,8 +84,9 @@ impl Uploads {
             self.checkpoint.admit(request, self.entry(&header, context), never_held, context);
         let pass = pass.await?;
         let parts = stream::iter([Part::Content(content.into()), Part::End(DocumentEnd {})]);
-        let stored =
-            pass.entry.end(self.store(&header, parts, context, None).await.and_then(succeeded))?;
+        let context = pass.target.for_admitted(context);
+        let stored = self.knowledge.store(header.to_part(), parts, &context, None).await;
+        let stored = pass.entry.end(stored.and_then(succeeded))?;
         let status = format!("{:?}", stored.outcome()).to_lowercase();
         let DocumentStatus { document_id, title, chunks, .. } = stored;
         Ok(json!({"document_id": document_id, "title": title, "status": status, "chunks": chunks}))
@@ -131,7 +129,13 @@ impl Uploads {
         header.replace &= replacing == Some(Admission::Run);
         let (onward, passed) = mpsc::channel(QUEUED_PARTS);
         let reading = content.pass_on(Some(onward), replacing == Some(Admission::Hold));
-        let storing = self.store(&header, ReceiverStream::new(passed), context, Some(replies));
+        let admitted = pass.target.for_admitted(context);
+        let storing = self.knowledge.store(
+            header.to_part(),
+            ReceiverStream::new(passed),
+            &admitted,
+            Some(replies),
+        );
         let (kept, stored) = tokio::join!(reading, storing);
         let kept = kept?;
         let status = match stored {
@@ -153,36 +157,6 @@ impl Uploads {
             }
         }
         Ok(entry.end(outcome).unwrap_or_else(|error| failed_document(header.document_id, error)))
-    }
-
-    /// The error is the connection's; the document's own is in its status.
-    async fn store(
-        &self,
-        header: &Header,
-        rest: impl Stream<Item = Part> + Send + 'static,
-        context: &CallContext,
-        progress: Option<&Replies>,
-    ) -> Result<DocumentStatus, ToolError> {
-        let parts = stream::iter([header.to_part()]).chain(rest);
-        let request = grpc::request(parts.map(|part| IngestRequest { part: Some(part) }), context);
-        let outage = |status| status_error(KNOWLEDGE, &status);
-        let mut events = self.client()?.ingest(request).await.map_err(outage)?.into_inner();
-        let stopped = ToolError::unavailable(format!("{KNOWLEDGE} stopped early."));
-        let mut status = Err(stopped.with_effect(Effect::Unknown));
-        while let Some(reply) = events.message().await.map_err(outage)? {
-            match (reply.event, progress) {
-                (Some(Event::Status(sent)), _) => status = Ok(sent),
-                // A slow reader loses progress reports, never a status.
-                (event, Some(replies)) => drop(replies.try_send(Ok(IngestResponse { event }))),
-                _ => {}
-            }
-        }
-        status
-    }
-
-    fn client(&self) -> Result<KnowledgeServiceClient<Channel>, ToolError> {
-        let not_listed = || ToolError::unavailable("TOOLYARD_SERVICES has no mcp-knowledge.");
-        self.knowledge.clone().map(KnowledgeServiceClient::new).ok_or_else(not_listed)
     }
 
     fn entry(&self, header: &Header, context: &CallContext) -> Entry {

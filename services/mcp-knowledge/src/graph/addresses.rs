@@ -1,10 +1,8 @@
 //! Reducing links and document ids to a form in which they can be compared.
 
 use percent_encoding::percent_decode_str;
+use toolyard_tools::documents;
 use unicode_normalization::UnicodeNormalization;
-
-/// What precedes a document's percent-encoded id in its URI.
-pub(crate) const DOCUMENT_URI: &str = "toolyard://documents/";
 
 const MAX_LINK_BYTES: usize = 2048;
 /// Sites and wikis link to a page with any of these or with none.
@@ -18,7 +16,7 @@ pub(crate) fn address_of_link(from_id: &str, target: &str) -> Option<String> {
     if path.is_empty() || path.starts_with("mailto:") || path.contains(char::is_control) {
         return None;
     }
-    Some(match (path.strip_prefix(DOCUMENT_URI), from_id.rsplit_once('/')) {
+    Some(match (path.strip_prefix(documents::URI), from_id.rsplit_once('/')) {
         (Some(id), _) => normal(id),
         (None, Some((folder, _))) if !path.starts_with('/') && !path.contains("://") => {
             normal(&format!("{folder}/{path}"))

@@ -6,6 +6,7 @@ use super::Ranked;
 use crate::base::KnowledgeBase;
 use crate::document::{Passage, Referrer};
 use crate::graph::{Name, Titles};
+use crate::rights::View;
 use crate::store::{ChunkKey, Link, Result, Revision};
 
 /// How many of the best passages have their links followed.
@@ -29,15 +30,16 @@ pub(crate) struct Linking {
 
 impl KnowledgeBase {
     /// Those of the chunks that lead anywhere, in any order.
-    pub(crate) async fn linking(&self, keys: &[ChunkKey]) -> Result<Vec<Linking>> {
+    pub(crate) async fn linking(&self, keys: &[ChunkKey], view: &View) -> Result<Vec<Linking>> {
         let mut links = HashMap::<_, Vec<_>>::new();
-        for link in self.store.links(keys).await? {
+        for link in self.store.links(view, keys).await? {
             links.entry(link.from).or_default().push(link);
         }
         if links.is_empty() {
             return Ok(Vec::new());
         }
-        let passages = self.store.passages(&links.keys().copied().collect::<Vec<_>>()).await?;
+        let passages =
+            self.store.passages(view, &links.keys().copied().collect::<Vec<_>>()).await?;
         let linking = passages.into_iter().filter_map(|(key, passage)| {
             let documents = targets(key, &passage, links.remove(&key)?);
             (!documents.is_empty()).then_some(Linking { key, passage, documents })
@@ -50,11 +52,11 @@ impl KnowledgeBase {
         &self,
         ranking: &mut Vec<Ranked>,
         vector: &[f32],
-        tags: &[String],
+        view: &View,
     ) -> Result<()> {
         let best = &ranking[..ranking.len().min(SOURCES)];
         let keys: Vec<_> = best.iter().map(|ranked| ranked.key).collect();
-        let linking = self.linking(&keys).await?;
+        let linking = self.linking(&keys, view).await?;
         let mut reached = Vec::new();
         for source in best {
             let Some(Linking { passage, documents, .. }) =
@@ -62,7 +64,7 @@ impl KnowledgeBase {
             else {
                 continue;
             };
-            let nearest = self.store.nearest_in(vector, tags, documents).await?;
+            let nearest = self.store.nearest_in(vector, view, documents).await?;
             let from =
                 Referrer { document_id: passage.document_id.clone(), title: passage.title.clone() };
             reached.extend(nearest.into_iter().take(TARGETS_PER_SOURCE).map(|(key, _)| Ranked {

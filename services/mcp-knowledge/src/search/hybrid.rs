@@ -6,6 +6,7 @@ use toolyard_retrieval::{Dictionary, Embedder, fuse_weighted, language, spelling
 
 use super::{Asked, Ranked};
 use crate::base::KnowledgeBase;
+use crate::rights::View;
 use crate::store::{ChunkKey, Hit, Result};
 
 /// How many chunks each of the two searches puts forward. It is at least the largest `top_k`.
@@ -36,7 +37,7 @@ impl KnowledgeBase {
         let wording = Wording::of(&asked.text, &self.embedder, self.dictionary().await.as_ref());
         let near = async {
             let Some(vector) = &asked.vector else { return Ok(Vec::new()) };
-            self.store.nearest(vector, asked.tags, CANDIDATES).await
+            self.store.nearest(vector, asked.view, CANDIDATES).await
         };
         let (near, matching, exact) =
             tokio::try_join!(near, self.matching(asked), self.holding_exactly(asked, &wording))?;
@@ -51,16 +52,16 @@ impl KnowledgeBase {
     }
 
     async fn matching(&self, asked: &Asked<'_>) -> Result<Vec<Hit>> {
-        let hits = self.matching_text(&asked.text, asked.tags).await?;
+        let hits = self.matching_text(&asked.text, asked.view).await?;
         let Some((context, weight)) = &asked.context else { return Ok(hits) };
         let mut sums: BTreeMap<_, _> = hits.into_iter().collect();
-        for (key, score) in self.matching_text(context, asked.tags).await? {
+        for (key, score) in self.matching_text(context, asked.view).await? {
             *sums.entry(key).or_default() += weight * score;
         }
         Ok(sums.into_iter().collect())
     }
 
-    async fn matching_text(&self, query: &str, tags: &[String]) -> Result<Vec<Hit>> {
+    async fn matching_text(&self, query: &str, view: &View) -> Result<Vec<Hit>> {
         let (mut terms, mut seen) = (text::query_terms(query), HashSet::new());
         if language::is_foreign(query) && !terms.iter().all(|it| language::is_foreign_stop_term(it))
         {
@@ -72,7 +73,7 @@ impl KnowledgeBase {
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        self.store.matching(&terms, tags, CANDIDATES).await
+        self.store.matching(&terms, view, CANDIDATES).await
     }
 
     /// The few chunks that have one of the question's identifiers, or its one rare word.
@@ -91,7 +92,7 @@ impl KnowledgeBase {
         }
         let mut holders = HashSet::new();
         for term in terms.into_iter().take(MAX_EXACT_TERMS) {
-            let hits = self.store.matching(&[term], asked.tags, most + 1).await?;
+            let hits = self.store.matching(&[term], asked.view, most + 1).await?;
             if hits.len() <= most {
                 holders.extend(hits.into_iter().map(|(key, _)| key));
             }

@@ -9,6 +9,7 @@ use toolyard_retrieval::{RerankError, language};
 use super::Ranked;
 use crate::base::KnowledgeBase;
 use crate::document::Passage;
+use crate::rights::View;
 use crate::store::Result;
 
 /// A pair costs a little more than embedding its passage, so this many cost no more than 15 do.
@@ -25,13 +26,18 @@ static LINK_TARGET: LazyLock<Regex> =
 
 impl KnowledgeBase {
     /// Mixes logits into the scores of `ranking`, unless the reranker gives way. Says whether it did.
-    pub(super) async fn rerank(&self, question: &str, ranking: &mut [Ranked]) -> Result<bool> {
+    pub(super) async fn rerank(
+        &self,
+        question: &str,
+        view: &View,
+        ranking: &mut [Ranked],
+    ) -> Result<bool> {
         let is_english_only = self.reranker.reads_only_english();
         if ranking.is_empty() || is_english_only && language::is_foreign(question) {
             return Ok(false);
         }
         let keys: Vec<_> = ranking.iter().take(CANDIDATES).map(|ranked| ranked.key).collect();
-        let found: HashMap<_, _> = self.store.passages(&keys).await?.into_iter().collect();
+        let found: HashMap<_, _> = self.store.passages(view, &keys).await?.into_iter().collect();
         let texts: Vec<_> =
             keys.iter().map(|key| found.get(key).map(as_read).unwrap_or_default()).collect();
         if is_english_only && texts.iter().take(LEADERS).any(|text| language::is_foreign(text)) {

@@ -10,6 +10,7 @@ use regex::Regex;
 use toolyard_retrieval::{Dictionary, language, spelling, text};
 
 use crate::base::KnowledgeBase;
+use crate::rights::View;
 use crate::store::{Hit, Result};
 
 /// A longer text was pasted, not typed.
@@ -28,7 +29,7 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("the p
 
 impl KnowledgeBase {
     /// The question as it was meant, if that differs. Only English is corrected.
-    pub(super) async fn mend(&self, question: &str, tags: &[String]) -> Result<Option<String>> {
+    pub(super) async fn mend(&self, question: &str, view: &View) -> Result<Option<String>> {
         if question.len() > MAX_QUESTION_BYTES || language::is_foreign(question) {
             return Ok(None);
         }
@@ -40,8 +41,8 @@ impl KnowledgeBase {
         let mut mended = question.to_owned();
         for token in doubted.iter().take(MAX_DOUBTED).rev() {
             let typed = token.as_str().to_lowercase();
-            if self.store.matching(&text::stems(&typed), tags, 1).await?.is_empty()
-                && let Some(meant) = self.meant_by(&typed, dictionary.as_ref(), tags).await?
+            if self.store.matching(&text::stems(&typed), view, 1).await?.is_empty()
+                && let Some(meant) = self.meant_by(&typed, dictionary.as_ref(), view).await?
             {
                 mended.replace_range(token.range(), &meant);
             }
@@ -60,35 +61,35 @@ impl KnowledgeBase {
         &self,
         typed: &str,
         dictionary: Option<&Dictionary>,
-        tags: &[String],
+        view: &View,
     ) -> Result<Option<String>> {
         if let Some((name, number)) = spelling::parted_code(typed) {
-            let hits = self.store.matching(&[format!("{name}_{number}")], tags, 1).await?;
-            return Ok(as_parted(name, number, &self.english_texts(hits).await?));
+            let hits = self.store.matching(&[format!("{name}_{number}")], view, 1).await?;
+            return Ok(as_parted(name, number, &self.english_texts(hits, view).await?));
         }
-        let hits = self.store.matching(&spelling::neighbours(typed), tags, PASSAGES).await?;
-        if let Some(meant) = likeliest(typed, &self.english_texts(hits).await?) {
+        let hits = self.store.matching(&spelling::neighbours(typed), view, PASSAGES).await?;
+        if let Some(meant) = likeliest(typed, &self.english_texts(hits, view).await?) {
             return Ok(Some(meant));
         }
         if let Some((first, second)) = dictionary.and_then(|words| halves(typed, words)) {
             let terms = text::stems(&format!("{first} {second}"));
-            let hits = self.store.matching(&terms, tags, PASSAGES).await?;
+            let hits = self.store.matching(&terms, view, PASSAGES).await?;
             // Two words run together are no slip for a third.
-            return Ok(as_parted(first, second, &self.english_texts(hits).await?));
+            return Ok(as_parted(first, second, &self.english_texts(hits, view).await?));
         }
         if typed.len() < spelling::SHORTEST_WITH_TWO_SLIPS - 1 {
             return Ok(None);
         }
-        let hits = self.store.resembling(&text::stems(typed).concat(), tags, PASSAGES).await?;
-        Ok(likeliest(typed, &self.english_texts(hits).await?))
+        let hits = self.store.resembling(&text::stems(typed).concat(), view, PASSAGES).await?;
+        Ok(likeliest(typed, &self.english_texts(hits, view).await?))
     }
 
-    async fn english_texts(&self, hits: Vec<Hit>) -> Result<Vec<String>> {
+    async fn english_texts(&self, hits: Vec<Hit>, view: &View) -> Result<Vec<String>> {
         if hits.is_empty() {
             return Ok(Vec::new());
         }
         let keys: Vec<_> = hits.into_iter().map(|(key, _)| key).collect();
-        let mut passages = self.store.passages(&keys).await?;
+        let mut passages = self.store.passages(view, &keys).await?;
         passages.sort_by_key(|(key, _)| *key);
         let texts = passages.into_iter().map(|(_, it)| [it.title, it.section, it.text].join("\n"));
         Ok(texts.filter(|text| !language::is_foreign(text)).collect())

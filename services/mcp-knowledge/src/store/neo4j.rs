@@ -4,12 +4,16 @@
 //! (ToolyardDocument)-[:HAS_CHUNK]->(ToolyardChunk)-[:LINKS_TO|MENTIONS]->(ToolyardName)
 //! (ToolyardDocument)-[:KNOWN_AS]->(ToolyardName)
 //! (ToolyardDocument)-[:HAS_PART]->(ToolyardPart)
+//! (ToolyardCollection), which a document names
 //! ```
 
 mod connection;
+mod filter;
+mod nearest;
 mod schema;
 mod transaction;
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use async_trait::async_trait;
@@ -18,35 +22,38 @@ use toolyard_tools::ToolError;
 
 pub(crate) use self::connection::Neo4jConfig;
 use self::connection::{Connection, cypher};
+use self::filter::{is_readable, is_wanted, restricted, wanted_chunks, within};
+use self::nearest::RecentSizes;
 use self::transaction::Neo4jTransaction;
 use super::{
-    COUNT_LIMIT, ChunkKey, Hit, Link, Model, Result, Revision, Store, Summary, Transaction, numbers,
+    COUNT_LIMIT, ChunkKey, Hit, Link, Model, Result, Revision, Size, Store, Summary, Transaction,
+    from_json, numbers, passage,
 };
+use crate::collection::Collection;
 use crate::document::{Chunk, Passage};
 use crate::graph::Name;
+use crate::rights::View;
 
-/// The vector index is approximate, and finds more of the true nearest when asked for more.
-const INDEX_CANDIDATES: usize = 256;
-
-const HAS_TAGS: &str = "all(tag IN $tags WHERE tag IN d.tags)";
 /// Neo4j maps a cosine onto the range 0 to 1.
 const COSINE: &str = "2 * vector.similarity.cosine(c.vector, $vector) - 1";
 /// One row is quicker to send than hundreds.
 const HITS: &str = "RETURN collect([key, score]) AS row";
-const SUMMARY: &str =
-    "[d.revision, d.id, d.title, d.tags, d.fingerprint, d.chunks, d.parts] AS row";
+/// A replica of the first release stores neither a collection nor an origin.
+const LABEL: &str = "coalesce(d.collection, 'default'), d.updated_at, coalesce(d.origin, '{}')";
 
-type SummaryRow = (Revision, String, String, Vec<String>, String, usize, usize);
+type SummaryRow =
+    (Revision, String, String, Vec<String>, String, usize, usize, String, Option<i64>, String);
 
 pub(crate) struct Neo4jStore {
     connection: Connection,
+    sizes: RecentSizes,
 }
 
 impl Neo4jStore {
     pub(crate) async fn open(config: &Neo4jConfig) -> Result<Self> {
         let connection = Connection::new(config)?;
         schema::migrate(&connection).await?;
-        Ok(Self { connection })
+        Ok(Self { connection, sizes: RecentSizes::default() })
     }
 
     /// The `query` ends in [`HITS`].
@@ -55,25 +62,22 @@ impl Neo4jStore {
         Ok(hits.into_iter().map(|(key, score)| (ChunkKey(key), score as f32)).collect())
     }
 
-    async fn full_text(&self, lucene: String, tags: &[String], limit: usize) -> Result<Vec<Hit>> {
+    async fn full_text(&self, lucene: String, view: &View, limit: usize) -> Result<Vec<Hit>> {
         // The index can stop early only if none of its matches will be filtered out.
-        let options = if tags.is_empty() { "{limit: $limit}" } else { "{}" };
-        let query = cypher(format!(
-            "CALL db.index.fulltext.queryNodes('toolyard_terms', $query, {options})
+        let options = if view.is_narrowed() { "{}" } else { "{limit: $limit}" };
+        let query = within(
+            view,
+            format!(
+                "CALL db.index.fulltext.queryNodes('toolyard_terms', $query, {options})
              YIELD node AS c, score {} WITH c.key AS key, score LIMIT $limit {HITS}",
-            chunk_filter(tags)
-        ));
-        self.hits(query.param("query", lucene).param("tags", tags).param("limit", limit as i64))
-            .await
+                wanted_chunks(view)
+            ),
+        );
+        self.hits(query.param("query", restricted(lucene, view)).param("limit", limit as i64)).await
     }
 
     async fn summaries(&self, query: Query) -> Result<Vec<Summary>> {
-        let rows: Vec<SummaryRow> = self.connection.rows(query).await?;
-        let summaries =
-            rows.into_iter().map(|(revision, id, title, tags, fingerprint, chunks, parts)| {
-                Summary { revision, id, title, tags, fingerprint, chunks, parts }
-            });
-        Ok(summaries.collect())
+        self.connection.rows(query).await?.into_iter().map(summary).collect()
     }
 }
 
@@ -104,36 +108,57 @@ impl Store for Neo4jStore {
         self.connection.rows::<()>(note).await.map(drop)
     }
 
-    async fn summary(&self, id: &str) -> Result<Option<Summary>> {
-        let query = cypher(format!("MATCH (d:ToolyardDocument {{id: $id}}) RETURN {SUMMARY}"));
-        Ok(self.summaries(query.param("id", id)).await?.pop())
+    async fn collections(&self) -> Result<Vec<Collection>> {
+        let query = cypher("MATCH (c:ToolyardCollection) RETURN c.record AS row");
+        self.connection
+            .rows::<String>(query)
+            .await?
+            .iter()
+            .map(|record| from_json(record))
+            .collect()
     }
 
-    async fn list(&self, tags: &[String], after_id: &str, limit: usize) -> Result<Vec<Summary>> {
-        let query = cypher(format!(
-            "MATCH (d:ToolyardDocument) WHERE d.id > $after AND {HAS_TAGS}
-             WITH d ORDER BY d.id LIMIT $limit RETURN {SUMMARY}"
-        ));
-        let query = query.param("tags", tags).param("after", after_id).param("limit", limit as i64);
-        self.summaries(query).await
+    async fn sizes(&self, view: &View) -> Result<HashMap<String, Size>> {
+        let query = format!(
+            "MATCH (d:ToolyardDocument) WHERE {}
+             WITH coalesce(d.collection, 'default') AS name, count(d) AS documents,
+                  sum(d.chunks) AS chunks
+             RETURN [name, documents, chunks] AS row",
+            is_wanted(view)
+        );
+        let rows = self.connection.rows(within(view, query)).await?.into_iter();
+        Ok(rows.map(|(name, documents, chunks)| (name, Size { documents, chunks })).collect())
     }
 
-    async fn count(&self, tags: &[String]) -> Result<usize> {
-        let query = format!("MATCH (d:ToolyardDocument) WHERE {HAS_TAGS} RETURN count(d) AS row");
-        Ok(self.connection.rows(cypher(query).param("tags", tags)).await?.pop().unwrap_or(0))
+    async fn summary(&self, view: &View, id: &str) -> Result<Option<Summary>> {
+        let query = summaries_of(&format!("d.id = $id AND {}", is_readable(view)));
+        Ok(self.summaries(within(view, query).param("id", id)).await?.pop())
     }
 
-    async fn text(&self, revision: Revision, parts: Range<usize>) -> Result<Vec<String>> {
+    async fn list(&self, view: &View, after_id: &str, limit: usize) -> Result<Vec<Summary>> {
+        let page =
+            format!("d.id > $after AND {} WITH d ORDER BY d.id LIMIT $limit", is_wanted(view));
+        let query = within(view, summaries_of(&page));
+        self.summaries(query.param("after", after_id).param("limit", limit as i64)).await
+    }
+
+    async fn count(&self, view: &View) -> Result<usize> {
+        let query =
+            format!("MATCH (d:ToolyardDocument) WHERE {} RETURN count(d) AS row", is_wanted(view));
+        Ok(self.connection.rows(within(view, query)).await?.pop().unwrap_or(0))
+    }
+
+    async fn text(&self, of: &Summary, parts: Range<usize>) -> Result<Vec<String>> {
         let query = cypher(
             "MATCH (:ToolyardDocument {revision: $revision})-[:HAS_PART]->(p)
              WHERE $start <= p.position < $end RETURN p.text AS row ORDER BY p.position",
         );
         let bounds =
-            [("revision", revision), ("start", parts.start as i64), ("end", parts.end as i64)];
+            [("revision", of.revision), ("start", parts.start as i64), ("end", parts.end as i64)];
         self.connection.rows(query.params(bounds)).await
     }
 
-    async fn chunks(&self, revision: Revision) -> Result<Vec<Chunk>> {
+    async fn chunks(&self, of: &Summary) -> Result<Vec<Chunk>> {
         let query = cypher(
             "MATCH (:ToolyardDocument {revision: $revision})-[:HAS_CHUNK]->(c)
              WITH c ORDER BY c.key
@@ -141,90 +166,71 @@ impl Store for Neo4jStore {
                MATCH (c)-[:LINKS_TO]->(n) RETURN substring(n.key, size($prefix)) ORDER BY n.key
              }] AS row",
         );
-        let query = query.param("revision", revision).param("prefix", Name::ADDRESS_PREFIX);
+        let query = query.param("revision", of.revision).param("prefix", Name::ADDRESS_PREFIX);
         let rows = self.connection.rows(query).await?.into_iter();
         let chunk =
             |(section, page, text, vector, links)| Chunk { section, page, text, links, vector };
         Ok(rows.map(chunk).collect())
     }
 
-    async fn nearest(&self, vector: &[f32], tags: &[String], limit: usize) -> Result<Vec<Hit>> {
-        let search = |scored: String| {
-            let query = cypher(format!("{scored} ORDER BY score DESC, key LIMIT $limit {HITS}"));
-            query.param("vector", vector).param("tags", tags).param("limit", limit as i64)
-        };
-        let indexed = search(format!(
-            "CALL db.index.vector.queryNodes($index, {INDEX_CANDIDATES}, $vector)
-             YIELD node AS c, score {} WITH c.key AS key, 2 * score - 1 AS score",
-            chunk_filter(tags)
-        ));
-        let hits = self.hits(indexed.param("index", schema::vector_index(vector.len()))).await?;
-        if hits.len() == limit {
-            return Ok(hits);
-        }
-        // The index knows nothing of tags, so too few of its candidates may have had them.
-        let all = search(format!(
-            "MATCH (d:ToolyardDocument) WHERE {HAS_TAGS} MATCH (d)-[:HAS_CHUNK]->(c)
-             WITH c.key AS key, {COSINE} AS score"
-        ));
-        self.hits(all).await
+    async fn nearest(&self, vector: &[f32], view: &View, limit: usize) -> Result<Vec<Hit>> {
+        self.nearest_within(vector, view, limit).await
     }
 
-    async fn nearest_in(
-        &self,
-        vector: &[f32],
-        tags: &[String],
-        of: &[Revision],
-    ) -> Result<Vec<Hit>> {
-        let query = cypher(format!(
-            "MATCH (d:ToolyardDocument) WHERE d.revision IN $revisions AND {HAS_TAGS}
+    async fn nearest_in(&self, vector: &[f32], view: &View, of: &[Revision]) -> Result<Vec<Hit>> {
+        let is_wanted = is_wanted(view);
+        let query = within(
+            view,
+            format!(
+                "MATCH (d:ToolyardDocument) USING INDEX d:ToolyardDocument(revision)
+             WHERE d.revision IN $revisions AND {is_wanted}
              CALL (d) {{
                MATCH (d)-[:HAS_CHUNK]->(c)
                RETURN c.key AS key, {COSINE} AS score ORDER BY score DESC, key LIMIT 1
              }}
              WITH key, score ORDER BY score DESC, key {HITS}"
-        ));
-        self.hits(query.param("vector", vector).param("tags", tags).param("revisions", of)).await
-    }
-
-    async fn matching(&self, terms: &[String], tags: &[String], limit: usize) -> Result<Vec<Hit>> {
-        // Terms hold no quotes.
-        self.full_text(format!("\"{}\"", terms.join("\" OR \"")), tags, limit).await
-    }
-
-    async fn resembling(&self, term: &str, tags: &[String], limit: usize) -> Result<Vec<Hit>> {
-        self.full_text(format!("{term}~2"), tags, limit).await
-    }
-
-    async fn passages(&self, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {
-        let query = cypher(
-            "MATCH (d)-[:HAS_CHUNK]->(c:ToolyardChunk) WHERE c.key IN $keys
-             RETURN [c.key, d.id, d.title, c.section, c.page, c.text] AS row",
+            ),
         );
-        let rows = self.connection.rows(query.param("keys", numbers(keys))).await?.into_iter();
-        let passages = rows.map(|(key, document_id, title, section, page, text)| {
-            (
-                ChunkKey(key),
-                Passage { document_id, title, section, page, text, ..Passage::default() },
-            )
-        });
-        Ok(passages.collect())
+        self.hits(query.param("vector", vector).param("revisions", of)).await
     }
 
-    async fn links(&self, from: &[ChunkKey]) -> Result<Vec<Link>> {
-        let query = cypher(
+    async fn matching(&self, terms: &[String], view: &View, limit: usize) -> Result<Vec<Hit>> {
+        // Terms hold no quotes.
+        self.full_text(format!("\"{}\"", terms.join("\" OR \"")), view, limit).await
+    }
+
+    async fn resembling(&self, term: &str, view: &View, limit: usize) -> Result<Vec<Hit>> {
+        self.full_text(format!("{term}~2"), view, limit).await
+    }
+
+    async fn passages(&self, view: &View, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {
+        let query = format!(
+            "MATCH (d)-[:HAS_CHUNK]->(c:ToolyardChunk) WHERE c.key IN $keys AND {}
+             RETURN [c.key, c.section, c.page, c.text, d.id, d.title, {LABEL}] AS row",
+            is_readable(view)
+        );
+        let rows = self.connection.rows(within(view, query).param("keys", numbers(keys))).await?;
+        rows.into_iter().map(passage).collect()
+    }
+
+    async fn links(&self, view: &View, from: &[ChunkKey]) -> Result<Vec<Link>> {
+        let is_readable = is_readable(view);
+        let query = format!(
             "MATCH (c:ToolyardChunk)-[:LINKS_TO|MENTIONS]->(n)
-             WHERE c.key IN $keys AND EXISTS { (n)<-[:KNOWN_AS]-() }
+             WHERE c.key IN $keys AND EXISTS {{ (n)<-[:KNOWN_AS]-(d) WHERE {is_readable} }}
              RETURN [
                c.key,
                n.key,
-               COLLECT { MATCH (n)<-[:KNOWN_AS]-(d) RETURN d.revision LIMIT $limit },
-               COUNT {
-                 MATCH (n)<-[:LINKS_TO|MENTIONS]-()<-[:HAS_CHUNK]-(d) RETURN DISTINCT d LIMIT $limit
-               }
+               COLLECT {{
+                 MATCH (n)<-[:KNOWN_AS]-(d) WHERE {is_readable} RETURN d.revision LIMIT $limit
+               }},
+               COUNT {{
+                 MATCH (n)<-[:LINKS_TO|MENTIONS]-()<-[:HAS_CHUNK]-(d) WHERE {is_readable}
+                 RETURN DISTINCT d LIMIT $limit
+               }}
              ] AS row",
         );
-        let query = query.param("keys", numbers(from)).param("limit", COUNT_LIMIT);
+        let query = within(view, query).param("keys", numbers(from)).param("limit", COUNT_LIMIT);
         let rows: Vec<(i64, String, _, _)> = self.connection.rows(query).await?;
         let links = rows.into_iter().map(|(from, name, documents, referrers)| Link {
             from: ChunkKey(from),
@@ -235,27 +241,51 @@ impl Store for Neo4jStore {
         Ok(links.collect())
     }
 
-    async fn linking_chunks(&self, of: Revision, limit: usize) -> Result<Vec<ChunkKey>> {
-        let query = cypher(
-            "MATCH (:ToolyardDocument {revision: $of})-[:HAS_CHUNK]->(c)
-               -[:LINKS_TO|MENTIONS]->()<-[:KNOWN_AS]-(other)
-             WHERE other.revision <> $of RETURN DISTINCT c.key AS row LIMIT $limit
+    async fn linking_chunks(
+        &self,
+        view: &View,
+        of: Revision,
+        limit: usize,
+    ) -> Result<Vec<ChunkKey>> {
+        let is_other = format!("d.revision <> $of AND {}", is_readable(view));
+        let query = format!(
+            "MATCH (:ToolyardDocument {{revision: $of}})-[:HAS_CHUNK]->(c)
+               -[:LINKS_TO|MENTIONS]->()<-[:KNOWN_AS]-(d)
+             WHERE {is_other} RETURN DISTINCT c.key AS row LIMIT $limit
              UNION ALL
-             MATCH (:ToolyardDocument {revision: $of})-[:KNOWN_AS]->()
-               <-[:LINKS_TO|MENTIONS]-(c)<-[:HAS_CHUNK]-(other)
-             WHERE other.revision <> $of RETURN DISTINCT c.key AS row LIMIT $limit",
+             MATCH (:ToolyardDocument {{revision: $of}})-[:KNOWN_AS]->()
+               <-[:LINKS_TO|MENTIONS]-(c)<-[:HAS_CHUNK]-(d)
+             WHERE {is_other} RETURN DISTINCT c.key AS row LIMIT $limit",
         );
-        let query = query.params([("of", of), ("limit", limit as i64)]);
+        let query = within(view, query).params([("of", of), ("limit", limit as i64)]);
         Ok(self.connection.rows::<i64>(query).await?.into_iter().map(ChunkKey).collect())
     }
 }
 
-/// Keeps the chunks `c` whose document has `$tags`. With none, it spares the lookup of each document.
-fn chunk_filter(tags: &[String]) -> String {
-    match tags {
-        [] => String::new(),
-        _ => format!("MATCH (d)-[:HAS_CHUNK]->(c) WHERE {HAS_TAGS}"),
-    }
+/// A query for the [`SummaryRow`]s of the documents `d` that meet a condition.
+fn summaries_of(condition: &str) -> String {
+    format!(
+        "MATCH (d:ToolyardDocument) WHERE {condition} RETURN
+         [d.revision, d.id, d.title, d.tags, d.fingerprint, d.chunks, d.parts, {LABEL}] AS row"
+    )
+}
+
+fn summary(row: SummaryRow) -> Result<Summary> {
+    let (revision, id, title, tags, fingerprint, chunks, parts, collection, updated_at, origin) =
+        row;
+    let origin = from_json(&origin)?;
+    Ok(Summary {
+        revision,
+        id,
+        title,
+        tags,
+        fingerprint,
+        chunks,
+        parts,
+        collection,
+        updated_at,
+        origin,
+    })
 }
 
 fn emptied() -> ToolError {

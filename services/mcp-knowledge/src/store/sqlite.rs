@@ -3,47 +3,75 @@
 mod index;
 mod transaction;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
 use async_trait::async_trait;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 use sqlx::{AnyPool, query_as, query_scalar};
 use toolyard_sql::{OpenError, read_error, store_error};
-use toolyard_tools::ToolError;
 
 use self::index::{Index, Within};
 use self::transaction::SqliteTransaction;
 use super::{
-    COUNT_LIMIT, ChunkKey, Hit, Link, Model, Result, Revision, Store, Summary, Transaction,
-    numbers, vector_from_bytes,
+    COUNT_LIMIT, ChunkKey, Hit, Link, Model, Result, Revision, Size, Store, Summary, Transaction,
+    from_json, numbers, passage, vector_from_bytes,
 };
+use crate::collection::Collection;
 use crate::document::{Chunk, Passage};
 use crate::graph::Name;
+use crate::rights::View;
 
-const MIGRATIONS: &[&str] =
-    &[include_str!("sqlite/0001_documents.sql"), include_str!("sqlite/0002_samples.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("sqlite/0001_documents.sql"),
+    include_str!("sqlite/0002_samples.sql"),
+    include_str!("sqlite/0003_collections.sql"),
+];
 
-/// The revisions of the documents that have every tag in the JSON array `$1`.
-macro_rules! tagged {
+/// Whether the caller may read a row of `documents`. `$1` is the view, as JSON.
+macro_rules! is_readable {
     () => {
-        "SELECT revision FROM tags WHERE tag IN (SELECT value FROM json_each($1))
-         GROUP BY revision HAVING count(*) = json_array_length($1)"
+        " ($1 ->> 'collections' IS NULL
+           OR collection IN (SELECT value FROM json_each($1, '$.collections'))) "
+    };
+}
+
+/// Whether the row passes the request's filters too.
+macro_rules! is_wanted {
+    () => {
+        concat!(
+            is_readable!(),
+            "AND ($1 ->> 'updated_since' IS NULL OR updated_at >= $1 ->> 'updated_since')
+             AND ($1 ->> 'tags' = '[]' OR revision IN (
+               SELECT revision FROM tags WHERE tag IN (SELECT value FROM json_each($1, '$.tags'))
+               GROUP BY revision HAVING count(*) = json_array_length($1, '$.tags'))) "
+        )
+    };
+}
+
+/// The rows of `names` for the readable documents that are known by `link.name`.
+macro_rules! named {
+    () => {
+        concat!(
+            " names JOIN documents USING (revision) WHERE names.name = link.name AND",
+            is_readable!()
+        )
     };
 }
 
 macro_rules! summaries {
     ($($condition:tt)+) => {
         concat!(
-            "SELECT revision, id, title, tags, fingerprint, chunks, parts FROM documents WHERE ",
+            "SELECT revision, id, title, tags, fingerprint, chunks, parts, collection, updated_at,
+             origin FROM documents WHERE ",
             $($condition)+
         )
     };
 }
+use summaries;
 
-type SummaryRow = (Revision, String, String, String, String, i64, i64);
+type SummaryRow = (Revision, String, String, String, String, i64, i64, String, Option<i64>, String);
 
 pub(crate) struct SqliteStore {
     pool: AnyPool,
@@ -56,12 +84,14 @@ impl SqliteStore {
         Ok(Self { index: Index::new(pool.clone()), pool })
     }
 
-    async fn tagged(&self, tags: &[String]) -> Result<Within> {
-        if tags.is_empty() {
+    /// The view's documents, unless they are simply all of its collections'.
+    async fn within(&self, view: &View) -> Result<Within> {
+        if !view.is_narrowed() {
             return Ok(None);
         }
-        let revisions = query_scalar::<_, Revision>(tagged!()).bind(json!(tags).to_string());
-        Ok(Some(revisions.fetch_all(&self.pool).await.map_err(read_error)?.into_iter().collect()))
+        let sql = concat!("SELECT revision FROM documents WHERE", is_wanted!());
+        let revisions = query_scalar::<_, Revision>(sql).bind(as_json(view)).fetch_all(&self.pool);
+        Ok(Some(revisions.await.map_err(read_error)?.into_iter().collect()))
     }
 }
 
@@ -98,42 +128,56 @@ impl Store for SqliteStore {
         toolyard_sql::close(self.pool.clone()).await;
     }
 
-    async fn summary(&self, id: &str) -> Result<Option<Summary>> {
-        let row = query_as(summaries!("id = $1")).bind(id).fetch_optional(&self.pool).await;
-        row.map_err(read_error)?.map(summary).transpose()
+    async fn collections(&self) -> Result<Vec<Collection>> {
+        let records = query_scalar::<_, String>("SELECT record FROM collections");
+        let records = records.fetch_all(&self.pool).await.map_err(read_error)?;
+        records.iter().map(|record| from_json(record)).collect()
     }
 
-    async fn list(&self, tags: &[String], after_id: &str, limit: usize) -> Result<Vec<Summary>> {
-        let sql = summaries!(
-            "id > $2 AND ($1 = '[]' OR revision IN (",
-            tagged!(),
-            ")) ORDER BY id LIMIT $3"
+    async fn sizes(&self, view: &View) -> Result<HashMap<String, Size>> {
+        let sql = concat!(
+            "SELECT collection, count(*), sum(chunks) FROM documents WHERE",
+            is_wanted!(),
+            "GROUP BY collection"
         );
-        let rows = query_as(sql).bind(json!(tags).to_string()).bind(after_id).bind(limit as i64);
+        let rows = query_as::<_, (String, i64, i64)>(sql).bind(as_json(view)).fetch_all(&self.pool);
+        let sizes = rows.await.map_err(read_error)?.into_iter().map(|(name, documents, chunks)| {
+            (name, Size { documents: documents as usize, chunks: chunks as usize })
+        });
+        Ok(sizes.collect())
+    }
+
+    async fn summary(&self, view: &View, id: &str) -> Result<Option<Summary>> {
+        let row = query_as(summaries!("id = $2 AND", is_readable!())).bind(as_json(view)).bind(id);
+        row.fetch_optional(&self.pool).await.map_err(read_error)?.map(summary).transpose()
+    }
+
+    async fn list(&self, view: &View, after_id: &str, limit: usize) -> Result<Vec<Summary>> {
+        let sql = summaries!("id > $2 AND", is_wanted!(), "ORDER BY id LIMIT $3");
+        let rows = query_as(sql).bind(as_json(view)).bind(after_id).bind(limit as i64);
         rows.fetch_all(&self.pool).await.map_err(read_error)?.into_iter().map(summary).collect()
     }
 
-    async fn count(&self, tags: &[String]) -> Result<usize> {
-        if let Some(tagged) = self.tagged(tags).await? {
-            return Ok(tagged.len());
-        }
-        let count = query_scalar::<_, i64>("SELECT count(*) FROM documents").fetch_one(&self.pool);
+    async fn count(&self, view: &View) -> Result<usize> {
+        let sql = concat!("SELECT count(*) FROM documents WHERE", is_wanted!());
+        let count = query_scalar::<_, i64>(sql).bind(as_json(view)).fetch_one(&self.pool);
         Ok(count.await.map_err(read_error)? as usize)
     }
 
-    async fn text(&self, revision: Revision, parts: Range<usize>) -> Result<Vec<String>> {
+    async fn text(&self, of: &Summary, parts: Range<usize>) -> Result<Vec<String>> {
         let sql = "SELECT text FROM parts WHERE revision = $1 AND position >= $2 AND position < $3
                    ORDER BY position";
-        let text = query_scalar(sql).bind(revision).bind(parts.start as i64).bind(parts.end as i64);
+        let text =
+            query_scalar(sql).bind(of.revision).bind(parts.start as i64).bind(parts.end as i64);
         text.fetch_all(&self.pool).await.map_err(read_error)
     }
 
-    async fn chunks(&self, revision: Revision) -> Result<Vec<Chunk>> {
+    async fn chunks(&self, of: &Summary) -> Result<Vec<Chunk>> {
         let sql = "SELECT section, page, text, vector,
                      (SELECT json_group_array(substr(name, length($3) + 1)) FROM links
                       WHERE chunk = key AND instr(name, $3) = 1)
                    FROM chunks WHERE key >= $1 AND key < $2 ORDER BY key";
-        let keys = keys_of(revision);
+        let keys = keys_of(of.revision);
         let rows = query_as(sql).bind(keys.start).bind(keys.end).bind(Name::ADDRESS_PREFIX);
         let rows: Vec<(String, Option<i64>, String, Vec<u8>, String)> =
             rows.fetch_all(&self.pool).await.map_err(read_error)?;
@@ -144,59 +188,58 @@ impl Store for SqliteStore {
         chunks.collect()
     }
 
-    async fn nearest(&self, vector: &[f32], tags: &[String], limit: usize) -> Result<Vec<Hit>> {
-        self.index.nearest(vector, self.tagged(tags).await?, limit).await
+    async fn nearest(&self, vector: &[f32], view: &View, limit: usize) -> Result<Vec<Hit>> {
+        self.index.nearest(vector, view, self.within(view).await?, limit).await
     }
 
-    async fn nearest_in(
-        &self,
-        vector: &[f32],
-        tags: &[String],
-        of: &[Revision],
-    ) -> Result<Vec<Hit>> {
-        let tagged = self.tagged(tags).await?;
-        let wanted = of.iter().filter(|r| tagged.as_ref().is_none_or(|tagged| tagged.contains(r)));
+    async fn nearest_in(&self, vector: &[f32], view: &View, of: &[Revision]) -> Result<Vec<Hit>> {
+        let within = self.within(view).await?;
+        let wanted = of.iter().filter(|r| within.as_ref().is_none_or(|within| within.contains(r)));
         let mut hits =
-            self.index.nearest(vector, Some(wanted.copied().collect()), usize::MAX).await?;
+            self.index.nearest(vector, view, Some(wanted.copied().collect()), usize::MAX).await?;
         let mut seen = HashSet::new();
         hits.retain(|(key, _)| seen.insert(key.revision()));
         Ok(hits)
     }
 
-    async fn matching(&self, terms: &[String], tags: &[String], limit: usize) -> Result<Vec<Hit>> {
-        self.index.matching(terms.to_vec(), self.tagged(tags).await?, limit).await
+    async fn matching(&self, terms: &[String], view: &View, limit: usize) -> Result<Vec<Hit>> {
+        self.index.matching(terms.to_vec(), view, self.within(view).await?, limit).await
     }
 
-    async fn resembling(&self, term: &str, tags: &[String], limit: usize) -> Result<Vec<Hit>> {
-        self.matching(&self.index.terms_like(term.to_owned()).await?, tags, limit).await
+    async fn resembling(&self, term: &str, view: &View, limit: usize) -> Result<Vec<Hit>> {
+        self.matching(&self.index.terms_like(term.to_owned()).await?, view, limit).await
     }
 
-    async fn passages(&self, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {
-        let sql = "SELECT key, id, title, section, page, text
-                   FROM chunks JOIN documents ON revision = key >> 20
-                   WHERE key IN (SELECT value FROM json_each($1))";
-        let rows = query_as(sql).bind(json!(numbers(keys)).to_string()).fetch_all(&self.pool);
-        let rows: Vec<(i64, String, String, String, Option<i64>, String)> =
-            rows.await.map_err(read_error)?;
-        let passages = rows.into_iter().map(|(key, document_id, title, section, page, text)| {
-            let page = page.map(|page| page as u32);
-            let passage = Passage { document_id, title, section, page, text, ..Passage::default() };
-            (ChunkKey(key), passage)
-        });
-        Ok(passages.collect())
+    async fn passages(&self, view: &View, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {
+        let sql = concat!(
+            "SELECT key, section, page, text, id, title, collection, updated_at, origin
+             FROM chunks JOIN documents ON revision = key >> 20
+             WHERE key IN (SELECT value FROM json_each($2)) AND",
+            is_readable!()
+        );
+        let rows = query_as(sql).bind(as_json(view)).bind(json!(numbers(keys)).to_string());
+        rows.fetch_all(&self.pool).await.map_err(read_error)?.into_iter().map(passage).collect()
     }
 
-    async fn links(&self, from: &[ChunkKey]) -> Result<Vec<Link>> {
-        let sql = "SELECT chunk, name,
-                     (SELECT json_group_array(revision) FROM
-                       (SELECT revision FROM names WHERE name = link.name LIMIT $2)),
-                     (SELECT count(*) FROM
-                       (SELECT DISTINCT chunk >> 20 FROM links WHERE name = link.name LIMIT $2))
-                   FROM links AS link WHERE chunk IN (SELECT value FROM json_each($1))
-                     AND EXISTS (SELECT 1 FROM names WHERE name = link.name)";
-        let rows = query_as(sql).bind(json!(numbers(from)).to_string()).bind(COUNT_LIMIT);
+    async fn links(&self, view: &View, from: &[ChunkKey]) -> Result<Vec<Link>> {
+        let sql = concat!(
+            "SELECT chunk, name,
+               (SELECT json_group_array(revision) FROM (SELECT revision FROM",
+            named!(),
+            "LIMIT $3)),
+               (SELECT count(*) FROM
+                 (SELECT DISTINCT revision FROM links JOIN documents ON revision = chunk >> 20
+                  WHERE name = link.name AND",
+            is_readable!(),
+            "LIMIT $3))
+             FROM links AS link WHERE chunk IN (SELECT value FROM json_each($2))
+               AND EXISTS (SELECT 1 FROM",
+            named!(),
+            ")"
+        );
+        let rows = query_as(sql).bind(as_json(view)).bind(json!(numbers(from)).to_string());
         let rows: Vec<(i64, String, String, i64)> =
-            rows.fetch_all(&self.pool).await.map_err(read_error)?;
+            rows.bind(COUNT_LIMIT).fetch_all(&self.pool).await.map_err(read_error)?;
         let links = rows.into_iter().map(|(from, name, documents, referrers)| {
             let (name, documents) = (Name::from_key(&name), from_json(&documents)?);
             Ok(Link { from: ChunkKey(from), name, documents, referrers: referrers as usize })
@@ -204,28 +247,55 @@ impl Store for SqliteStore {
         links.collect()
     }
 
-    async fn linking_chunks(&self, of: Revision, limit: usize) -> Result<Vec<ChunkKey>> {
-        let sql = "SELECT * FROM (SELECT DISTINCT chunk FROM links JOIN names USING (name)
-                     WHERE chunk >= $1 AND chunk < $2 AND revision != $3 LIMIT $4)
-                   UNION ALL
-                   SELECT * FROM (SELECT DISTINCT chunk FROM names JOIN links USING (name)
-                     WHERE revision = $3 AND chunk >> 20 != $3 LIMIT $4)";
+    async fn linking_chunks(
+        &self,
+        view: &View,
+        of: Revision,
+        limit: usize,
+    ) -> Result<Vec<ChunkKey>> {
+        let sql = concat!(
+            "SELECT * FROM (SELECT DISTINCT chunk
+               FROM links JOIN names USING (name) JOIN documents USING (revision)
+               WHERE chunk >= $2 AND chunk < $3 AND revision != $4 AND",
+            is_readable!(),
+            "LIMIT $5)
+             UNION ALL
+             SELECT * FROM (SELECT DISTINCT chunk
+               FROM names JOIN links USING (name) JOIN documents ON documents.revision = chunk >> 20
+               WHERE names.revision = $4 AND chunk >> 20 != $4 AND",
+            is_readable!(),
+            "LIMIT $5)"
+        );
         let keys = keys_of(of);
-        let rows = query_as(sql).bind(keys.start).bind(keys.end).bind(of).bind(limit as i64);
-        let rows: Vec<(i64,)> = rows.fetch_all(&self.pool).await.map_err(read_error)?;
-        Ok(rows.into_iter().map(|(key,)| ChunkKey(key)).collect())
+        let rows = query_scalar(sql).bind(as_json(view)).bind(keys.start).bind(keys.end).bind(of);
+        let rows = rows.bind(limit as i64).fetch_all(&self.pool).await.map_err(read_error)?;
+        Ok(rows.into_iter().map(ChunkKey).collect())
     }
 }
 
-fn summary((revision, id, title, tags, fingerprint, chunks, parts): SummaryRow) -> Result<Summary> {
-    let (tags, chunks, parts) = (from_json(&tags)?, chunks as usize, parts as usize);
-    Ok(Summary { revision, id, title, tags, fingerprint, chunks, parts })
+fn summary(row: SummaryRow) -> Result<Summary> {
+    let (revision, id, title, tags, fingerprint, chunks, parts, collection, updated_at, origin) =
+        row;
+    let (tags, origin) = (from_json(&tags)?, from_json(&origin)?);
+    let (chunks, parts) = (chunks as usize, parts as usize);
+    Ok(Summary {
+        revision,
+        id,
+        title,
+        tags,
+        fingerprint,
+        chunks,
+        parts,
+        collection,
+        updated_at,
+        origin,
+    })
 }
 
 fn keys_of(revision: Revision) -> Range<i64> {
     ChunkKey::new(revision, 0).0..ChunkKey::new(revision + 1, 0).0
 }
 
-fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(ToolError::internal)
+fn as_json(view: &View) -> String {
+    json!(view).to_string()
 }

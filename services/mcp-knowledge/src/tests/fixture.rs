@@ -16,6 +16,7 @@ use toolyard_tools::{CallContext, LocalTools, ToolError, Toolset};
 
 use crate::base::KnowledgeBase;
 use crate::ingest::{Source, Stored, Submission};
+use crate::rights::Writable;
 use crate::writer::IfExists;
 use crate::{Knowledge, tools};
 
@@ -131,7 +132,13 @@ impl Client {
     pub(super) async fn put(&self, id: &str, title: &str, text: &str, tags: &[&str]) -> Stored {
         let tags = tags.iter().map(|tag| tag.to_string()).collect();
         let source = Source::Text { title: title.into() };
-        let submission = Submission::new(Some(id.into()), source, tags, text.into());
+        let submission = Submission::new(
+            Writable::default_collection(),
+            Some(id.into()),
+            source,
+            tags,
+            text.into(),
+        );
         self.base.ingest(submission, IfExists::Replace, &|_, _| {}).await.unwrap()
     }
 

@@ -26,7 +26,7 @@ pub(super) async fn links_are_right_in_any_order(store: &Fixture) {
         let hops = client.hops(question()).await;
         assert_eq!(hops, ["ops/pager.md > hr/pay.md", "ops/pager.md > works"], "{order:?}");
         for (id, ..) in DOCUMENTS {
-            client.base.delete(id).await.unwrap();
+            client.base.delete(None, id).await.unwrap();
         }
     }
 }
@@ -56,7 +56,7 @@ pub(super) async fn links_follow_updates_and_deletes(store: &Fixture) {
     put_all(&client, [0, 1, 2, 3]).await;
 
     client.put("works", "Blue Heron Works", "They moved upstairs.", &[]).await;
-    client.base.delete("hr/pay.md").await.unwrap();
+    client.base.delete(None, "hr/pay.md").await.unwrap();
     assert_eq!(client.hops(question()).await, ["ops/pager.md > works"]);
 
     client.put("works", "Red Kite Works", "They moved upstairs.", &[]).await;

@@ -132,9 +132,9 @@ pub(super) async fn documents_with_the_terms_of_an_earlier_release_are_still_fou
     client.put("other", "Note", "Otters eat fish.", &[]).await;
     for (id, text) in [("ru", RUSSIAN), ("th", THAI)] {
         let chunks = vec![Chunk { text: text.into(), vector: vec![1.0], ..Chunk::default() }];
-        let (id, title, fingerprint) = (id.into(), "Note".into(), String::new());
+        let (id, title, collection) = (id.into(), "Note".into(), "default".into());
         let document =
-            Document { id, title, tags: Vec::new(), fingerprint, text: text.into(), chunks };
+            Document { id, collection, title, text: text.into(), chunks, ..Document::default() };
         let (mut transaction, ..) = client.base.store.begin().await.unwrap();
         transaction.insert(&document, &[text::stems(text).join(" ")], &[]).await.unwrap();
         transaction.commit().await.unwrap();

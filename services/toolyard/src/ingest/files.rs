@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use ignore::{DirEntry, WalkBuilder};
+use ignore::DirEntry;
 
 use super::report::{Entry, Status};
 
@@ -33,13 +33,7 @@ impl Root {
     }
 
     pub(super) fn walk(&self) -> impl Iterator<Item = Found> {
-        let mut walk = WalkBuilder::new(&self.path);
-        // A folder's rules hold outside a repository too, but none from above one do, nor a user's own.
-        let place = self.path.canonicalize().unwrap_or_default();
-        let is_in_repository = place.ancestors().any(|folder| folder.join(".git").exists());
-        walk.require_git(is_in_repository).git_global(false).sort_by_file_name(Ord::cmp);
-        walk.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy()));
-        walk.build().filter_map(|entry| match entry {
+        toolyard_base::folder::walk(&self.path).filter_map(|entry| match entry {
             Ok(entry) => self.found(entry),
             Err(ignore::Error::WithPath { path, err }) => {
                 let cause = err.io_error().map_or(err.to_string(), |io| io.kind().to_string());
@@ -84,11 +78,6 @@ fn extended(id: &str, path: &Path) -> anyhow::Result<String> {
             name.context("Its name is not UTF-8, or holds a control character. Rename it.")?;
         Ok(format!("{id}/{name}"))
     })
-}
-
-/// What Windows, macOS and Office leave beside documents, such as the lock of one that is open.
-fn is_litter(name: &str) -> bool {
-    name.starts_with("~$") || ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"].contains(&name)
 }
 
 pub(super) fn is_gone(file: &Path) -> bool {

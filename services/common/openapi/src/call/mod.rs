@@ -43,7 +43,7 @@ pub(crate) async fn send(
         let pauses: &[_] = if operation.annotations().read_only { &PAUSES } else { &[] };
         let response = send_with_retries(client, request, pauses, context).await?;
         Span::current().record("http.response.status_code", i64::from(response.status().as_u16()));
-        reply::read(operation, response, client.limits.result, context.deadline).await
+        reply::read(operation, response, client.limits.result, context).await
     };
     let outcome = context.bound(exchange).instrument(span.clone()).await;
     outcome.inspect_err(|error| telemetry::record_failure(&span, format!("{:?}", error.kind)))

@@ -13,7 +13,7 @@ use reqwest::{
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use toolyard_base::outbound::{AfterSeeOther, explain};
-use toolyard_tools::{Content, Effect, ErrorKind, JsonObject, ToolError, ToolOutput};
+use toolyard_tools::{CallContext, Content, Effect, ErrorKind, JsonObject, ToolError, ToolOutput};
 
 use crate::{
     media::{BYTES, Media},
@@ -47,14 +47,18 @@ pub(super) async fn read(
     operation: &Operation,
     response: Response,
     limit: usize,
-    deadline: Instant,
+    context: &CallContext,
 ) -> Result<ToolOutput, ToolError> {
+    let limit = context.whole_result.unwrap_or(limit);
     let status = response.status();
     let is_success = status.is_success() || status == StatusCode::NOT_MODIFIED;
     let limit = if is_success { limit } else { limit.min(LONGEST_ERROR) };
     let headers = shown_headers(operation, response.headers());
     let effect = effect_of(&response);
-    let body = match Body::read(response, limit, deadline).await {
+    let body = match Body::read(response, limit, context.deadline).await {
+        Ok(body) if is_success && body.end != End::Whole && context.whole_result.is_some() => {
+            return Err(ToolError::not_whole(limit));
+        }
         Ok(body) if is_success => body,
         Ok(body) => return Err(failure(operation, status, &headers, &body).with_effect(effect)),
         Err(error) => return Err(error.with_effect(effect)),

@@ -6,24 +6,29 @@ use super::connection::{Connection, cypher};
 use crate::samples;
 use crate::store::Result;
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const VECTOR_INDEX_PREFIX: &str = "toolyard_vectors_";
 
 /// Each is safe to repeat, so replicas may start together. The last one records the version.
-const STATEMENTS: [&str; 7] = [
+const STATEMENTS: [&str; 9] = [
     "CREATE CONSTRAINT toolyard_state IF NOT EXISTS FOR (s:ToolyardState) REQUIRE s.id IS UNIQUE",
     "CREATE CONSTRAINT toolyard_id IF NOT EXISTS FOR (d:ToolyardDocument) REQUIRE d.id IS UNIQUE",
     "CREATE CONSTRAINT toolyard_revision IF NOT EXISTS
      FOR (d:ToolyardDocument) REQUIRE d.revision IS UNIQUE",
     "CREATE CONSTRAINT toolyard_chunk IF NOT EXISTS FOR (c:ToolyardChunk) REQUIRE c.key IS UNIQUE",
     "CREATE CONSTRAINT toolyard_name IF NOT EXISTS FOR (n:ToolyardName) REQUIRE n.key IS UNIQUE",
+    "CREATE INDEX toolyard_collection IF NOT EXISTS FOR (d:ToolyardDocument) ON d.collection",
     // The terms come analysed, so that both stores match the same words.
     "CREATE FULLTEXT INDEX toolyard_terms IF NOT EXISTS FOR (c:ToolyardChunk) ON EACH [c.terms]
      OPTIONS {indexConfig: {
        `fulltext.analyzer`: 'whitespace', `fulltext.eventually_consistent`: false
      }}",
-    "MERGE (s:ToolyardState {id: 1}) ON CREATE
-     SET s += {schema_version: 1, revision: 0, model: '', dimension: 0, stale_through: 0}",
+    // At every start, as a replica of the first release may write until it is replaced.
+    "MATCH (d:ToolyardDocument) WHERE d.collection IS NULL
+     CALL (d) { SET d.collection = 'default' } IN TRANSACTIONS OF 10000 ROWS",
+    "MERGE (s:ToolyardState {id: 1})
+     ON CREATE SET s += {revision: 0, model: '', dimension: 0, stale_through: 0}
+     SET s.schema_version = 2",
 ];
 
 pub(super) async fn migrate(connection: &Connection) -> Result<()> {
@@ -44,6 +49,7 @@ pub(super) async fn migrate(connection: &Connection) -> Result<()> {
     );
     let infer = infer.param("ids", samples::ids().collect::<Vec<_>>()).param("tag", samples::TAG);
     connection.rows::<()>(infer).await?;
+    await_index(connection, "toolyard_collection").await?;
     await_index(connection, "toolyard_terms").await
 }
 

@@ -5,13 +5,15 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use neo4rs::{BoltType, Error, Query, Txn};
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use toolyard_tools::Effect;
 
 use super::connection::{Connection, cypher, value};
-use super::emptied;
+use super::{emptied, filter, summaries_of, summary};
+use crate::collection::{Collection, DEFAULT};
 use crate::document::{Chunk, Document};
 use crate::graph::Name;
-use crate::store::{ChunkKey, Model, Result, Revision, Transaction, parts, phrase};
+use crate::store::{ChunkKey, Model, Result, Revision, Summary, Transaction, parts, phrase};
 
 /// Rows in one message, which bounds the memory that a long document takes on the way.
 const BATCH: usize = 250;
@@ -111,9 +113,28 @@ impl Transaction for Neo4jTransaction {
         self.run(update.param("model", model.name.as_str()).params(numbers)).await
     }
 
-    async fn revision_of(&mut self, id: &str) -> Result<Option<Revision>> {
-        let query = cypher("MATCH (d:ToolyardDocument {id: $id}) RETURN d.revision AS row");
-        Ok(self.rows(query.param("id", id)).await?.pop())
+    async fn collection_names(&mut self) -> Result<Vec<String>> {
+        self.rows(cypher("MATCH (c:ToolyardCollection) RETURN c.name AS row")).await
+    }
+
+    async fn put_collection(&mut self, collection: &Collection) -> Result<()> {
+        let put = cypher("MERGE (c:ToolyardCollection {name: $name}) SET c.record = $record");
+        let put = put.param("name", collection.name.as_str());
+        self.run(put.param("record", json!(collection).to_string())).await
+    }
+
+    async fn remove_collection(&mut self, name: &str) -> Result<bool> {
+        let is_used = cypher("RETURN EXISTS { (:ToolyardDocument {collection: $name}) } AS row");
+        if self.rows::<bool>(is_used.param("name", name)).await? == [true] {
+            return Ok(false);
+        }
+        let delete = cypher("MATCH (c:ToolyardCollection {name: $name}) DELETE c");
+        self.run(delete.param("name", name)).await.map(|()| true)
+    }
+
+    async fn holder_of(&mut self, id: &str) -> Result<Option<Summary>> {
+        let query = cypher(summaries_of("d.id = $id")).param("id", id);
+        self.rows(query).await?.pop().map(summary).transpose()
     }
 
     async fn titles_since(&mut self, revision: Revision) -> Result<Vec<String>> {
@@ -161,7 +182,9 @@ impl Transaction for Neo4jTransaction {
         let (revision, parts) = (self.revision, parts(&document.text));
         let create = cypher(
             "CREATE (d:ToolyardDocument {revision: $revision, id: $id, title: $title, tags: $tags,
-                                         fingerprint: $fingerprint, chunks: $chunks, parts: $parts})
+                                         fingerprint: $fingerprint, chunks: $chunks, parts: $parts,
+                                         collection: $collection, updated_at: $updated_at,
+                                         origin: $origin})
              FOREACH (key IN $names | MERGE (n:ToolyardName {key: key}) CREATE (d)-[:KNOWN_AS]->(n))",
         );
         let create = create
@@ -171,6 +194,9 @@ impl Transaction for Neo4jTransaction {
             .param("fingerprint", document.fingerprint.as_str())
             .param("chunks", document.chunks.len() as i64)
             .param("parts", parts.len() as i64)
+            .param("collection", document.collection.as_str())
+            .param("updated_at", document.updated_at)
+            .param("origin", json!(document.origin).to_string())
             .param("names", names.iter().map(Name::key).collect::<Vec<_>>());
         self.run(create).await?;
 
@@ -181,13 +207,15 @@ impl Transaction for Neo4jTransaction {
 
         let statement = "MATCH (d:ToolyardDocument {revision: $revision})
                          CREATE (d)-[:HAS_CHUNK]->(c:ToolyardChunk {key: row.key, page: row.page,
-                                    section: row.section, text: row.text, terms: row.terms})
+                                    section: row.section, text: row.text, terms: row.terms,
+                                    collection: row.collection})
                          WITH c, row CALL db.create.setNodeVectorProperty(c, 'vector', row.vector)";
         let rows = (0..terms.len()).map(|position| {
             chunk_row(
                 ChunkKey::new(revision, position),
                 &document.chunks[position],
                 &terms[position],
+                &document.collection,
             )
         });
         self.for_each(statement, rows).await
@@ -234,13 +262,14 @@ fn pair(number: i64, text: &str) -> BoltType {
     BoltType::from_iter([BoltType::from(number), text.into()])
 }
 
-fn chunk_row(key: ChunkKey, chunk: &Chunk, terms: &str) -> BoltType {
+fn chunk_row(key: ChunkKey, chunk: &Chunk, terms: &str, collection: &str) -> BoltType {
     HashMap::<_, BoltType>::from([
         ("key", key.0.into()),
         ("section", chunk.section.as_str().into()),
         ("page", chunk.page.map(i64::from).into()),
         ("text", chunk.text.as_str().into()),
-        ("terms", terms.into()),
+        ("terms", filter::marked(terms, collection).into()),
+        ("collection", (collection != DEFAULT).then_some(collection).into()),
         ("vector", chunk.vector.as_slice().into()),
     ])
     .into()

@@ -7,17 +7,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use indexmap::IndexSet;
 use sqlx::{AnyPool, query_as, query_scalar};
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use toolyard_retrieval::{Bm25, CompactVector, spelling};
 use toolyard_sql::read_error;
 use toolyard_tools::ToolError;
 
+use crate::rights::View;
 use crate::store::{ChunkKey, Hit, Result, Revision, vector_from_bytes};
 
 const ROWS_PER_READ: i64 = 1000;
 
-/// The documents to search; `None` stands for all.
+/// The documents to search; `None` stands for all of the view's collections.
 pub(super) type Within = Option<HashSet<Revision>>;
 
 /// Every search first catches up with the database, so it sees what other processes wrote.
@@ -26,12 +28,15 @@ pub(super) struct Index {
     copy: Arc<RwLock<Snapshot>>,
 }
 
-/// A chunk has the same position in `keys`, which ascend, in `vectors` and in `terms`.
+/// A chunk has the same position in `keys`, which ascend, and in each of the next three.
 #[derive(Default)]
 struct Snapshot {
     keys: Vec<ChunkKey>,
     vectors: Vec<CompactVector>,
     terms: Bm25,
+    /// Positions in `collection_names`.
+    collections: Vec<u32>,
+    collection_names: IndexSet<String>,
     revision: Revision,
     removals: i64,
 }
@@ -44,12 +49,16 @@ impl Index {
     pub(super) async fn nearest(
         &self,
         vector: &[f32],
+        view: &View,
         within: Within,
         limit: usize,
     ) -> Result<Vec<Hit>> {
-        let query = CompactVector::new(vector);
+        let (query, view) = (CompactVector::new(vector), view.clone());
         self.search(move |snapshot| {
-            snapshot.best(within, limit, |position| Some(query.cosine(&snapshot.vectors[position])))
+            let is_readable = snapshot.readable_in(&view);
+            snapshot.best(within, limit, |position| {
+                is_readable(position).then(|| query.cosine(&snapshot.vectors[position]))
+            })
         })
         .await
     }
@@ -57,11 +66,14 @@ impl Index {
     pub(super) async fn matching(
         &self,
         terms: Vec<String>,
+        view: &View,
         within: Within,
         limit: usize,
     ) -> Result<Vec<Hit>> {
+        let view = view.clone();
         self.search(move |snapshot| {
-            let scores = snapshot.terms.scores_of(&terms);
+            // How rare a term is must not tell what hidden documents say.
+            let scores = snapshot.terms.scores_among(&terms, snapshot.readable_in(&view));
             snapshot.best(within, limit, |position| Some(scores[position]).filter(|&it| it > 0.0))
         })
         .await
@@ -107,16 +119,18 @@ impl Index {
 impl Snapshot {
     /// If it is cancelled, the next call goes on where this one stopped.
     async fn add_new(&mut self, pool: &AnyPool) -> sqlx::Result<()> {
-        let sql = "SELECT key, vector, (SELECT terms FROM chunk_terms WHERE rowid = key)
-                   FROM chunks WHERE key > $1 ORDER BY key LIMIT $2";
+        let sql = "SELECT key, vector, (SELECT terms FROM chunk_terms WHERE rowid = key), collection
+                   FROM chunks CROSS JOIN documents ON revision = key >> 20 WHERE key > $1 ORDER BY key LIMIT $2";
         loop {
             let last = self.keys.last().map_or(0, |key| key.0);
-            let rows = query_as::<_, (i64, Vec<u8>, String)>(sql).bind(last).bind(ROWS_PER_READ);
+            let rows =
+                query_as::<_, (i64, Vec<u8>, String, String)>(sql).bind(last).bind(ROWS_PER_READ);
             let rows = rows.fetch_all(pool).await?;
             if rows.is_empty() {
                 return Ok(());
             }
-            for (key, vector, terms) in rows {
+            for (key, vector, terms, collection) in rows {
+                self.collections.push(self.collection_names.insert_full(collection).0 as u32);
                 self.keys.push(ChunkKey(key));
                 self.vectors.push(CompactVector::new(&vector_from_bytes(&vector)));
                 self.terms.push(&terms.split_ascii_whitespace().collect::<Vec<_>>());
@@ -127,8 +141,17 @@ impl Snapshot {
     fn retain(&mut self, live: &HashSet<Revision>) {
         let is_live = |key: &ChunkKey| live.contains(&key.revision());
         self.terms.retain(|position| is_live(&self.keys[position]));
-        let chunks = self.keys.drain(..).zip(self.vectors.drain(..));
-        (self.keys, self.vectors) = chunks.filter(|(key, _)| is_live(key)).unzip();
+        let chunks =
+            self.keys.drain(..).zip(self.vectors.drain(..).zip(self.collections.drain(..)));
+        (self.keys, (self.vectors, self.collections)) =
+            chunks.filter(|(key, _)| is_live(key)).unzip();
+    }
+
+    /// Tells by a chunk's position whether it is in one of the view's collections.
+    fn readable_in(&self, view: &View) -> impl Fn(usize) -> bool + use<'_> {
+        let is_read: Vec<_> =
+            self.collection_names.iter().map(|it| view.has_collection(it)).collect();
+        move |position| is_read[self.collections[position] as usize]
     }
 
     /// The chunks of the highest `score`, which takes a position, best first.

@@ -7,11 +7,12 @@ use sqlx::query::Query;
 use sqlx::{Any, AnyPool, query, query_as, query_scalar};
 use toolyard_sql::store_error;
 
-use super::keys_of;
+use super::{keys_of, summaries, summary};
+use crate::collection::Collection;
 use crate::document::Document;
 use crate::graph::Name;
 use crate::store::{
-    ChunkKey, Model, Result, Revision, Transaction, parts, phrase, vector_to_bytes,
+    ChunkKey, Model, Result, Revision, Summary, Transaction, parts, phrase, vector_to_bytes,
 };
 
 pub(super) struct SqliteTransaction {
@@ -76,9 +77,27 @@ impl Transaction for SqliteTransaction {
             .await
     }
 
-    async fn revision_of(&mut self, id: &str) -> Result<Option<Revision>> {
-        let revision = query_scalar("SELECT revision FROM documents WHERE id = $1").bind(id);
-        revision.fetch_optional(&mut *self.sql).await.map_err(store_error)
+    async fn collection_names(&mut self) -> Result<Vec<String>> {
+        let names = query_scalar("SELECT name FROM collections");
+        names.fetch_all(&mut *self.sql).await.map_err(store_error)
+    }
+
+    async fn put_collection(&mut self, collection: &Collection) -> Result<()> {
+        let row = query("INSERT OR REPLACE INTO collections VALUES ($1, $2)");
+        self.run(row.bind(&collection.name).bind(json!(collection).to_string())).await
+    }
+
+    async fn remove_collection(&mut self, name: &str) -> Result<bool> {
+        let document = query("SELECT 1 FROM documents WHERE collection = $1 LIMIT 1").bind(name);
+        if document.fetch_optional(&mut *self.sql).await.map_err(store_error)?.is_some() {
+            return Ok(false);
+        }
+        self.run(query("DELETE FROM collections WHERE name = $1").bind(name)).await.map(|()| true)
+    }
+
+    async fn holder_of(&mut self, id: &str) -> Result<Option<Summary>> {
+        let row = query_as(summaries!("id = $1")).bind(id).fetch_optional(&mut *self.sql);
+        row.await.map_err(store_error)?.map(summary).transpose()
     }
 
     async fn titles_since(&mut self, revision: Revision) -> Result<Vec<String>> {
@@ -127,14 +146,17 @@ impl Transaction for SqliteTransaction {
     ) -> Result<()> {
         self.has_inserted = true;
         let (revision, parts) = (self.revision, parts(&document.text));
-        let row = query("INSERT INTO documents VALUES ($1, $2, $3, $4, $5, $6, $7)")
+        let row = query("INSERT INTO documents VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
             .bind(revision)
             .bind(&document.id)
             .bind(&document.title)
             .bind(json!(document.tags).to_string())
             .bind(&document.fingerprint)
             .bind(document.chunks.len() as i64)
-            .bind(parts.len() as i64);
+            .bind(parts.len() as i64)
+            .bind(&document.collection)
+            .bind(document.updated_at)
+            .bind(json!(document.origin).to_string());
         self.run(row).await?;
         for tag in &document.tags {
             self.run(query("INSERT INTO tags VALUES ($1, $2)").bind(tag).bind(revision)).await?;
