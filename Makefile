@@ -9,7 +9,7 @@ STACK ?= $(if $(shell command -v cargo),embedded,$(if $(shell command -v docker)
 
 .PHONY: run-demo demo-embedded demo-compose up down build dist eval bench lint check-compose screenshots
 .PHONY: test test-all test-neo4j test-postgres test-clients test-terminal test-browser test-compose
-.PHONY: test-release-servers test-full-disk check-release test-multilingual
+.PHONY: test-release-servers test-full-disk check-release test-multilingual test-gitea
 .NOTPARALLEL:
 
 run-demo: $(filter demo-embedded demo-compose,demo-$(STACK))
@@ -34,7 +34,7 @@ test: build
 	$(WITH_MODEL) cargo test --locked --workspace
 
 test-all: test lint check-compose test-neo4j test-postgres test-release-servers test-clients \
-	test-terminal test-browser test-full-disk check-release test-multilingual
+	test-terminal test-browser test-full-disk check-release test-multilingual test-gitea
 
 lint: tests/browser/node_modules
 	cargo fmt --all --check
@@ -54,6 +54,9 @@ test-release-servers: build
 
 test-clients: build
 	$(WITH_MODEL) scripts/with-clients.sh $(IGNORED_TESTS) third_party
+
+test-gitea: build
+	$(WITH_MODEL) scripts/with-gitea.sh $(IGNORED_TESTS) gitea
 
 test-terminal: build
 	$(WITH_MODEL) $(IGNORED_TESTS) tmux

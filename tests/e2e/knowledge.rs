@@ -50,14 +50,14 @@ async fn a_kill_leaves_every_document_whole() {
 #[tokio::test]
 #[ignore = "needs Neo4j"]
 async fn a_kill_leaves_every_document_whole_in_neo4j() {
-    kill_during_ingests(on_neo4j(&neo4j_setting("NEO4J_URI"))).await;
+    kill_during_ingests(Site::new().with_neo4j()).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Neo4j"]
 async fn health_shows_a_neo4j_outage_and_the_service_recovers() {
     let proxy = Proxy::to(neo4j_setting("NEO4J_URI").replace("bolt://", "")).await;
-    let site = on_neo4j(&format!("bolt://{}", proxy.address));
+    let site = Site::new().with_neo4j().with("NEO4J_URI", format!("bolt://{}", proxy.address));
     let (_service, client) = (site.serve(SERVICE).await, site.client(SERVICE));
     let add = || client.call("add_document", json!({"title": "Outage", "text": "It came back."}));
 
@@ -169,12 +169,6 @@ async fn events(site: &Site, parts: Vec<Part>) -> impl Stream<Item = tonic::Resu
 
 fn content(bytes: &[u8]) -> Part {
     Part::Content(bytes.to_vec().into())
-}
-
-fn on_neo4j(uri: &str) -> Site {
-    let credentials = ["NEO4J_USER", "NEO4J_PASSWORD"].into_iter();
-    credentials
-        .fold(Site::new().with("NEO4J_URI", uri), |site, name| site.with(name, neo4j_setting(name)))
 }
 
 fn neo4j_setting(name: &str) -> String {

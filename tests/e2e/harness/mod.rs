@@ -3,6 +3,7 @@
 mod collector;
 mod cutter;
 mod embedded;
+mod gitea;
 mod http;
 mod issuer;
 mod locked;
@@ -19,6 +20,7 @@ pub(crate) use self::{
     collector::Collector,
     cutter::{Cut, Cutter},
     embedded::Embedded,
+    gitea::{Account, Gitea},
     http::{Client, Reply},
     issuer::Issuer,
     locked::Locked,

@@ -86,6 +86,13 @@ impl Site {
         self.with("DATABASE_URL", Url::parse(&server).unwrap().join(&name).unwrap())
     }
 
+    /// All sites share the one database that Neo4j's community edition has.
+    pub(crate) fn with_neo4j(self) -> Self {
+        ["NEO4J_URI", "NEO4J_USER", "NEO4J_PASSWORD"].into_iter().fold(self, |site, name| {
+            site.with(name, std::env::var(name).expect("run this by scripts/with-neo4j.sh"))
+        })
+    }
+
     pub(crate) fn setting(&self, name: &str) -> &str {
         &self.settings.iter().rfind(|(set, _)| set == name).unwrap().1
     }
