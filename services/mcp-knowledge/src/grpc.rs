@@ -145,7 +145,13 @@ impl Ingest {
             if synced.is_some() {
                 by.require(Scope::Admin)?;
             }
-            Ok((self.base.writable(by.caller(), &collection).await?, content?))
+            let collection = self.base.writable(by.caller(), &collection).await;
+            // The released protocol has no kind of failure for what is not found.
+            let unknown = |error: ToolError| match error.kind {
+                ErrorKind::NotFound => ToolError::invalid(error.message),
+                _ => error,
+            };
+            Ok((collection.map_err(unknown)?, content?))
         };
         let (collection, (content, _memory)) = match admitted.await {
             Ok(admitted) => admitted,

@@ -1,5 +1,6 @@
 //! The store suite. Every case runs on SQLite, and on Neo4j under `scripts/with-neo4j.sh`.
 
+mod collections;
 mod documents;
 mod fixture;
 mod links;
@@ -49,6 +50,13 @@ on_both_stores! {
         documents_are_resources,
         two_replicas_leave_one_copy_and_see_each_other,
         a_newer_schema_is_refused,
+    ],
+    collections: [
+        a_reader_of_one_passage_in_a_hundred_gets_full_results,
+        hidden_documents_change_no_link_that_a_search_follows,
+        a_reader_of_every_collection_can_search,
+        new_tags_or_a_new_parser_embed_nothing,
+        an_export_keeps_collections_closed,
     ],
     ranking: [
         the_samples_answer_questions_and_cosine_shows_when_they_do_not,

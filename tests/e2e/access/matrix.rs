@@ -33,7 +33,9 @@ const OPEN: [&str; 15] = [
     "/assets/{*path}",
 ];
 /// How the routes start that the backend and the gateway offer to others than admins.
-const FOR_CALLERS: [&str; 16] = [
+const FOR_CALLERS: [&str; 18] = [
+    "/api/collections",
+    "/collections",
     "/api/usage",
     "/api/sign-out",
     "/v1/",

@@ -22,10 +22,7 @@ async fn the_sqlite_files_open_whole() {
 #[tokio::test]
 #[ignore = "run by `make test-release-servers`"]
 async fn the_released_servers_open_whole() {
-    let mut site = Site::new().with_postgres().await;
-    for name in ["NEO4J_URI", "NEO4J_USER", "NEO4J_PASSWORD"] {
-        site = site.with(name, std::env::var(name).expect("run this by scripts/with-neo4j.sh"));
-    }
+    let site = Site::new().with_postgres().await.with_neo4j();
     let dump = std::fs::read_to_string(recorded("data/postgres.sql")).unwrap();
     let mut database = PgConnection::connect(site.setting("DATABASE_URL")).await.unwrap();
     sqlx::raw_sql(AssertSqlSafe(dump)).execute(&mut database).await.unwrap();
@@ -65,12 +62,21 @@ async fn read_back(site: Site, record: Value) {
     gateway.call("shop__wipeOrders", json!({})).await.assert_problem(403, "policy");
     let found = gateway.call("query_knowledge_base", json!({"question": "high water"})).await.ok();
     assert_eq!(found["passages"][0]["document_id"], "tide-table");
+    let old =
+        format!("/keys/{}", gateway.get("/keys").await.ok()["keys"][0]["id"].as_str().unwrap());
+    let reader = gateway.post("/keys", json!({"name": "reader", "scopes": ["read"]})).await.ok();
+    let reader = gateway.with_key(reader["key"].as_str().unwrap());
+    let in_default = json!({"question": "high water", "collections": ["default"]});
+    assert_eq!(ids(&reader.call("query_knowledge_base", in_default).await.ok()), ids(&found));
+    // A document that is stored again gets a time.
+    let listed = reader.call("list_documents", json!({})).await.ok();
+    assert_eq!(listed, gateway.call("list_documents", json!({})).await.ok());
+    let is_untouched = |it: &Value| it["collection"] == "default" && it["updated_at"].is_null();
+    assert!(listed["documents"].as_array().unwrap().iter().all(is_untouched), "{listed}");
 
     // The release's key becomes a person's, and a new key of theirs goes on with what it began.
     let scopes = json!(["admin"]);
     gateway.post("/people", json!({"name": "heir", "scopes": scopes})).await.ok();
-    let old =
-        format!("/keys/{}", gateway.get("/keys").await.ok()["keys"][0]["id"].as_str().unwrap());
     gateway.send(Method::PATCH, &old, json!({"person": "heir"})).await.ok();
     let new = gateway
         .post("/keys", json!({"name": "new", "person": "heir", "scopes": scopes}))
@@ -86,6 +92,10 @@ async fn read_back(site: Site, record: Value) {
     assert_eq!(reply["tool_calls"][0]["is_error"], false, "{reply}");
     assert_eq!(reply["conversation_id"], text("conversation"));
     assert_eq!(gateway.call("list_users", json!({})).await.ok()["total"], 0);
+}
+
+fn ids(found: &Value) -> Vec<Value> {
+    found["passages"].as_array().unwrap().iter().map(|it| it["document_id"].clone()).collect()
 }
 
 /// Makes the recorded reads again, and returns how many there were.

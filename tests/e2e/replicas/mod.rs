@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 use crate::harness::{Client, Launch, Process, Site, eventually};
 
 /// A site with ports for `N` replicas of each service, all of which its programs know.
-struct Fleet<const N: usize> {
+pub(crate) struct Fleet<const N: usize> {
     site: Site,
     /// Each lends its ports to one replica of every service.
     berths: [Site; N],
 }
 
 impl<const N: usize> Fleet<N> {
-    fn new(site: Site, tool_services: &[&str]) -> Self {
+    pub(crate) fn new(site: Site, tool_services: &[&str]) -> Self {
         let berths = [(); N].map(|()| Site::new());
         let addresses = |service: &str| {
             let address = |berth: &Site| format!("127.0.0.1:{}", berth.port(service) + 10_000);
@@ -36,16 +36,16 @@ impl<const N: usize> Fleet<N> {
         self.site.program(service, &[]).with("TOOLYARD_PORT", self.berths[replica].port(service))
     }
 
-    async fn start(&self, service: &str, replica: usize) -> Process {
+    pub(crate) async fn start(&self, service: &str, replica: usize) -> Process {
         self.launch(service, replica).start(service).await
     }
 
     /// Starts every replica of a service at the same moment.
-    async fn start_all(&self, service: &str) -> Vec<Process> {
+    pub(crate) async fn start_all(&self, service: &str) -> Vec<Process> {
         join_all((0..N).map(|replica| self.start(service, replica))).await
     }
 
-    fn clients(&self, service: &str) -> [Client; N] {
+    pub(crate) fn clients(&self, service: &str) -> [Client; N] {
         self.berths.each_ref().map(|berth| berth.client(service))
     }
 

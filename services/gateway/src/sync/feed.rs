@@ -27,8 +27,10 @@ pub(super) trait Feed: Send {
 #[derive(Default)]
 pub(super) struct Listing {
     pub(super) items: Vec<Item>,
-    /// Why files may be missing from it.
+    /// The fault for which files may be missing from it.
     pub(super) gap: Option<String>,
+    /// Says so if it ends at a limit that the source has set.
+    pub(super) cut: Option<String>,
 }
 
 pub(super) struct Item {

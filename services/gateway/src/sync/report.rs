@@ -47,6 +47,8 @@ pub(super) struct Outcome {
     /// Why it failed, or why it held removals back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) warning: Option<String>,
     started_at: String,
     finished_at: String,
     pub(super) created: usize,

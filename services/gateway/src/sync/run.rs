@@ -10,7 +10,7 @@ use toolyard_proto::current::{
     DocumentEnd, DocumentStatus, FileHeader, IngestOutcome, SyncedFile, ingest_request::Part,
 };
 use toolyard_runtime::grpc::document_error;
-use toolyard_tools::{CallContext, JsonObject, Scope, ToolError, documents::id_within};
+use toolyard_tools::{CallContext, ErrorKind, JsonObject, Scope, ToolError, documents::id_within};
 
 use super::{
     Source, Syncs, context,
@@ -116,23 +116,44 @@ impl<'a> Run<'a> {
         let moved: HashSet<_> = moved.values().collect();
         let vanished = gone.iter().filter(|id| !moved.contains(id)).count();
         let synced = self.holdings.documents.values().filter(|it| it.version.is_some()).count();
+        let doubt = match &listing.cut {
+            _ if 2 * vanished > synced => {
+                Some(format!("The source no longer has {vanished} of its {synced} documents."))
+            }
+            cut => cut.clone().filter(|_| !gone.is_empty()),
+        };
+        self.outcome.lock().warning = listing.cut;
+        self.remove_unless_doubted(&gone, gap, doubt).await
+    }
+
+    async fn remove_unless_doubted(
+        &self,
+        gone: &[String],
+        gap: Option<String>,
+        doubt: Option<String>,
+    ) -> Result<(), ToolError> {
         let is_confirmed = self.claim.request.is_some_and(|confirmed| gone.len() <= confirmed);
-        if (gap.is_none() && 2 * vanished <= synced) || is_confirmed {
-            self.remove_all(&gone).await?;
+        if is_confirmed || (gap.is_none() && doubt.is_none()) {
+            for id in gone {
+                self.syncs.checkpoint.judge(Request::of_sync(DELETE), &self.context).await?;
+                self.syncs
+                    .knowledge
+                    .remove_synced(&self.claim.collection, id, &self.context)
+                    .await?;
+                self.outcome.lock().removed += 1;
+            }
             return gap.map_or(Ok(()), |gap| Err(ToolError::unavailable(gap)));
         }
         let mut outcome = self.outcome.lock();
-        outcome.held = gone.len();
-        if let Some(gap) = gap {
-            return Err(ToolError::unavailable(format!("{gap} Nothing was removed.")));
-        }
-        outcome.status = Status::Held;
-        outcome.error = Some(format!(
-            "The source no longer has {vanished} of its {synced} documents, so nothing was removed. \
-             If they are meant to go, run `toolyard collection sync {} --confirm`.",
-            self.claim.collection
-        ));
-        Ok(())
+        (outcome.status, outcome.held) = (Status::Held, gone.len());
+        outcome.error = doubt.map(|doubt| {
+            format!(
+                "{doubt} Nothing was removed. If they are meant to go, run \
+                 `toolyard collection sync {} --confirm`.",
+                self.claim.collection
+            )
+        });
+        gap.map_or(Ok(()), |gap| Err(ToolError::unavailable(format!("{gap} Nothing was removed."))))
     }
 
     async fn compare(&self, items: Vec<Item>) -> Result<Difference, ToolError> {
@@ -157,8 +178,7 @@ impl<'a> Run<'a> {
                     continue;
                 }
             };
-            if version.is_some_and(|version| self.is_settled(&item, version)) {
-                self.clear_error(&item).await?;
+            if self.is_settled(&item, version).await? {
                 continue;
             }
             if let Version::Content(content) = &item.version
@@ -172,36 +192,23 @@ impl<'a> Run<'a> {
     }
 
     /// Whether this version is stored, or has failed for good, and if so counts it.
-    fn is_settled(&self, item: &Item, version: String) -> bool {
-        let (parser, mut outcome) = (self.holdings.parser, self.outcome.lock());
+    async fn is_settled(&self, item: &Item, version: Option<String>) -> Result<bool, ToolError> {
+        let Some(version) = version else { return Ok(false) };
+        let (parser, problem) = (self.holdings.parser, self.problems.get(&item.path));
         let held = self.holdings.documents.get(&self.id_of(item));
         if held.is_some_and(|held| held.version.as_ref() == Some(&version) && held.parser >= parser)
         {
-            outcome.unchanged += 1;
-            return true;
+            self.outcome.lock().unchanged += 1;
+            if problem.is_some_and(|it| it.shown.error.is_some()) {
+                self.syncs.ledger.forget::<Problem>(&self.claim.collection, &item.path).await?;
+            }
+            return Ok(true);
         }
         // Whoever asks for a sync may just have raised a limit, or installed OCR.
-        let problem = self.problems.get(&item.path).filter(|_| self.claim.request.is_none());
-        let is_hopeless = problem.is_some_and(|it| it.hopeless == Some((version, parser)));
-        outcome.failed += usize::from(is_hopeless);
-        is_hopeless
-    }
-
-    /// An outage that is over, of a file that had not changed.
-    async fn clear_error(&self, item: &Item) -> Result<(), ToolError> {
-        let is_over = |it: &Problem| {
-            it.shown.error.is_some()
-                && match (&it.hopeless, &item.version) {
-                    (Some((failed, _)), Version::Content(own) | Version::Stamp(own)) => {
-                        *failed != version_of(own, item)
-                    }
-                    _ => true,
-                }
-        };
-        match self.problems.get(&item.path).is_some_and(is_over) {
-            true => self.syncs.ledger.forget::<Problem>(&self.claim.collection, &item.path).await,
-            false => Ok(()),
-        }
+        let is_hopeless = self.claim.request.is_none()
+            && problem.is_some_and(|it| it.hopeless == Some((version, parser)));
+        self.outcome.lock().failed += usize::from(is_hopeless);
+        Ok(is_hopeless)
     }
 
     async fn store_all(
@@ -233,9 +240,8 @@ impl<'a> Run<'a> {
             _ => None,
         };
         let is_known_now = matches!(item.version, Version::Unknown);
-        if version.clone().is_some_and(|it| is_known_now && self.is_settled(item, it)) {
+        if is_known_now && self.is_settled(item, version.clone()).await? {
             self.outages.lock().in_a_row = 0;
-            self.clear_error(item).await?;
         } else {
             let storing = async {
                 self.store(item, file?, version.clone().unwrap_or_default(), moved_from).await
@@ -309,7 +315,7 @@ impl<'a> Run<'a> {
                     outages.first.get_or_insert_with(|| {
                         format!("{} could not be synced. {error}", item.path)
                     });
-                } else if error.kind != toolyard_tools::ErrorKind::Conflict {
+                } else if error.kind != ErrorKind::Conflict {
                     hopeless = version.map(|version| (version, self.holdings.parser));
                 }
                 shown.error = Some(format!("{:.1000}", error.message));
@@ -323,15 +329,6 @@ impl<'a> Run<'a> {
         } else {
             Ok(())
         }
-    }
-
-    async fn remove_all(&self, ids: &[String]) -> Result<(), ToolError> {
-        for id in ids {
-            self.syncs.checkpoint.judge(Request::of_sync(DELETE), &self.context).await?;
-            self.syncs.knowledge.remove_synced(&self.claim.collection, id, &self.context).await?;
-            self.outcome.lock().removed += 1;
-        }
-        Ok(())
     }
 
     fn id_of(&self, item: &Item) -> String {

@@ -1,6 +1,9 @@
 //! Any API or MCP server as a source, through a tool that lists and a tool that reads.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -240,7 +243,7 @@ impl Feed for Tools<'_> {
             }
             let Page { items, next } = serde_json::from_value(page).map_err(ToolError::internal)?;
             let (before, on_page) = (listing.items.len(), items.len());
-            let mut paths = std::collections::HashSet::new();
+            let mut paths = HashSet::new();
             for picked in items {
                 let item = self.item(&picked)?;
                 if !paths.insert(item.path.clone()) {

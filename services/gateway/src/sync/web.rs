@@ -14,7 +14,7 @@ use std::{
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
-use toolyard_tools::ToolError;
+use toolyard_tools::{ErrorKind, ToolError};
 use url::Url;
 
 use self::{
@@ -200,9 +200,8 @@ impl Feed for Web<'_> {
                 }
                 Err(error) => {
                     // A page that was never open, such as the editor of a wiki, is no outage.
-                    let is_closed = error.kind == toolyard_tools::ErrorKind::Denied
-                        && known.is_none()
-                        && url != *start;
+                    let is_closed =
+                        error.kind == ErrorKind::Denied && known.is_none() && url != *start;
                     let error = if is_closed { ToolError::invalid(error.message) } else { error };
                     failures += usize::from(!is_files_fault(&error));
                     if url == *start || failures == MOST_FAILURES {
@@ -221,7 +220,7 @@ impl Feed for Web<'_> {
             }
         }
         self.forget_unseen(&frontier.seen).await?;
-        listing.gap =
+        listing.cut =
             frontier.is_full.then(|| format!("The site has more than {most} pages (`max_pages`)."));
         Ok(listing)
     }

@@ -62,7 +62,7 @@ pub(super) async fn a_damaged_export_is_named(store: &Fixture) {
     let header = r#"{"toolyard_knowledge": {"version": 1}}"#;
     for (export, cause) in [
         (String::new(), "not written by"),
-        (header.replace('1', "2"), "version 2"),
+        (header.replace('1', "99"), "version 99"),
         (header.to_owned(), "cut short"),
         (format!("{header}\n{{\"document\": {{"), "line 2 is damaged"),
     ] {
