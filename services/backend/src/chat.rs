@@ -123,6 +123,10 @@ impl Chat {
     }
 
     /// The context of a turn that no other call has started.
+    pub(crate) fn is_planner(&self) -> bool {
+        self.limits.tools.is_none()
+    }
+
     pub(crate) fn context(&self, caller: &Identity) -> CallContext {
         caller.context(self.limits.time)
     }
@@ -263,7 +267,7 @@ impl Chat {
     }
 
     fn account<'a>(&'a self, context: &'a CallContext) -> Account<'a> {
-        let (caller, spends_tokens) = (context.caller.as_deref(), self.limits.tools.is_some());
+        let (caller, spends_tokens) = (context.caller.as_deref(), !self.is_planner());
         Account { ledger: &self.ledger, caller, model: self.model.name(), spends_tokens }
     }
 

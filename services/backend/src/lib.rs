@@ -22,6 +22,8 @@ mod usage;
 use std::sync::Arc;
 
 use toolyard_planner::Planner;
+#[doc(hidden)]
+pub use toolyard_planner::{Part as AnswerPart, parts as answer_parts};
 use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_runtime::{
     App, Audience, HealthCheck, Host, McpToolset, Service, Settings, grpc::RemoteToolset,

@@ -128,6 +128,13 @@ pub(crate) struct Passage {
     pub(crate) more: JsonObject,
 }
 
+impl Passage {
+    /// One of the texts in `more`, such as its `url`.
+    pub(crate) fn label(&self, name: &str) -> Option<&str> {
+        self.more.get(name)?.as_str()
+    }
+}
+
 /// `index` is a call's place in the reply's `tool_calls`; calls that run together end in any order.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]

@@ -85,3 +85,17 @@ async fn document_search_and_the_tools_in_use_stay_on_offer_and_leave_no_trail()
     assert_eq!(offered.len(), 8);
     assert_eq!(each(&stack.gateway.get("/audit").await.ok()["records"], "tool"), ["get_user"]);
 }
+
+#[tokio::test]
+async fn a_model_is_told_the_date_and_can_list_what_has_changed() {
+    let (stack, model) = (Site::new().up().await, MockProvider::start(Provider::OpenAi));
+    let backend = Backend::start(launch(&stack, &model).with("TOOLYARD_CHAT_MAX_TOOLS", 10)).await;
+    model.script([call("list_documents", json!({"updated_since": "7d"})), Act::Say("Much.")]);
+    backend.ask("What changed this week?", false).await;
+
+    let seen = model.last_request();
+    assert!(seen.tools.contains(&"list_documents".to_owned()), "{:?}", seen.tools);
+    let sent = seen.body.to_string();
+    assert!(sent.contains("with updated_since") && sent.contains("Today is "), "{sent}");
+    assert!(seen.results[0].contains("Team handbook") && seen.results[0].contains("updated_at"));
+}

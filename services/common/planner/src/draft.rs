@@ -74,6 +74,7 @@ impl Draft {
     pub(super) fn into_plan(self) -> Plan {
         let calls = self.steps.into_iter().map(|fit| Call {
             search: None,
+            changes: None,
             assignments: binding::assignments(&fit.tool, &fit.values),
             tool: fit.tool.name.clone(),
             read_only: fit.tool.read_only,

@@ -27,6 +27,14 @@ pub(super) struct Exchange<'a> {
     pub(super) topic: Option<&'a str>,
 }
 
+impl<'a> Exchange<'a> {
+    /// The latest message, unless it may be a value that the planner has asked for.
+    pub(super) fn request(&self) -> Option<&'a str> {
+        let &(question, message) = self.messages.last()?;
+        (question.is_none() || message.trim_end().ends_with('?')).then_some(message)
+    }
+}
+
 pub(super) fn exchange(mut transcript: &[Entry]) -> Exchange<'_> {
     let mut messages = Vec::new();
     while let [before @ .., Entry::User(message)] = transcript {

@@ -22,10 +22,12 @@ mod nesting;
 mod notation;
 mod numerals;
 mod parameter;
+mod parts;
 mod passages;
 mod plan;
 mod profile;
 mod reading;
+mod recent;
 mod render;
 mod reply;
 #[cfg(test)]
@@ -40,6 +42,8 @@ use serde_json::Value;
 use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_tools::{ToolError, ToolSpec};
 
+#[doc(hidden)]
+pub use self::parts::{Part, parts};
 use self::{
     catalogue::Profiles,
     history::Exchange,
@@ -66,12 +70,21 @@ impl Planner {
     /// The next calls of the turn that starts at the transcript's last message, or its answer.
     pub async fn step(&self, transcript: &[Entry], tools: &[ToolSpec]) -> Result<Step, ToolError> {
         match history::progress(transcript) {
-            Some((plan, results)) => Ok(self.carry_on(&plan, &results).await),
+            Some((mut plan, results)) => Ok(match (plan.take_fallback(), &results[..]) {
+                (Some(fallback), [Err(_), rest @ ..]) => self.carry_on(&fallback, rest).await,
+                _ => self.carry_on(&plan, &results).await,
+            }),
             None => self.start(history::exchange(transcript), tools).await,
         }
     }
 
     async fn start(&self, exchange: Exchange<'_>, tools: &[ToolSpec]) -> Result<Step, ToolError> {
+        if let Some(message) = exchange.request()
+            && let Some(question) = recent::Question::read(message, exchange.topic)
+            && let Some(call) = recent::call(&question, message, tools)
+        {
+            return self.begin(&Plan(vec![call])).await;
+        }
         let (mut intent, mut latest) = (Intent::Introduction, "");
         for (question, message) in exchange.messages {
             let fresh = self.understand(message, tools, exchange.earlier.as_ref()).await?;
@@ -119,8 +132,12 @@ impl Planner {
                 plan
             }
         };
-        let state = serde_json::to_value(&plan).map_err(ToolError::internal)?;
-        Ok(Step { state: Some(state), ..self.carry_on(&plan, &[]).await })
+        self.begin(&plan).await
+    }
+
+    async fn begin(&self, plan: &Plan) -> Result<Step, ToolError> {
+        let state = serde_json::to_value(plan).map_err(ToolError::internal)?;
+        Ok(Step { state: Some(state), ..self.carry_on(plan, &[]).await })
     }
 
     /// Reads a message off the runtime's threads, as an intricate one takes a while.
@@ -159,12 +176,13 @@ impl Planner {
             .collect();
         let (mut parts, mut sources) = (Vec::new(), Vec::new());
         for (step, (call, result)) in &shown {
-            let text = match result {
-                Err(error) => format!("The call to {} failed: {error}", call.tool),
-                Ok(value) if value["passages"].is_array() => {
+            let text = match (result, &call.changes) {
+                (Err(error), _) => format!("The call to {} failed: {error}", call.tool),
+                (Ok(value), Some(changes)) => changes.answer(value),
+                (Ok(value), None) if value["passages"].is_array() => {
                     passages::answer(call, value, &self.judge, &mut sources).await
                 }
-                Ok(value) => {
+                (Ok(value), None) => {
                     let done = if !call.read_only {
                         format!("Done: {}.\n", call.tool)
                     } else if plan.may_be_rounded(*step, results) {
@@ -172,7 +190,8 @@ impl Planner {
                     } else {
                         String::new()
                     };
-                    done + &render::result(value, &profile::vocabulary(&call.wording))
+                    let asked = profile::vocabulary(&call.wording);
+                    done + &render::result(&render::without_labels(value), &asked)
                 }
             };
             let heading = if shown.len() > 1 {

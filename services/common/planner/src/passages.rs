@@ -47,7 +47,7 @@ pub(super) fn lookup(question: &str, mut search: Search, tools: &[ToolSpec]) -> 
         None => vec![text(parameter, cut(question))],
     };
     let (tool, wording) = (tool.name.clone(), cut(question));
-    Some(Call { tool, read_only: true, assignments, wording, search: Some(search) })
+    Some(Call { tool, read_only: true, assignments, wording, search: Some(search), changes: None })
 }
 
 /// What in the `result` of a search answers its `call`. The passages quoted are added to `sources`.

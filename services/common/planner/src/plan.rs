@@ -6,6 +6,7 @@ use toolyard_tools::fold_name;
 
 use crate::{
     numerals,
+    recent::Changes,
     transcript::{ToolCall, ToolResult},
 };
 
@@ -22,6 +23,9 @@ pub(super) struct Call {
     /// Set if it puts a question to the documents.
     #[serde(default)]
     pub(super) search: Option<Search>,
+    /// Set if it asks which documents have changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) changes: Option<Changes>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -63,6 +67,11 @@ impl Plan {
         let together = pending.iter().take_while(is_ready).count().max(1);
         let calls = pending.iter().take(together).zip(done..);
         calls.map(|(call, step)| call.resolve(step, results)).collect()
+    }
+
+    /// What to do instead if the first call fails.
+    pub(super) fn take_fallback(&mut self) -> Option<Self> {
+        Some(Self(vec![*self.0.first_mut()?.changes.as_mut()?.otherwise.take()?]))
     }
 
     /// Whether `step` gave a number that looks rounded, or was worked out from one that does.

@@ -1,10 +1,12 @@
 //! Any tool's result as a short text.
 
 mod fields;
+mod labels;
 
 use serde_json::Value;
 use toolyard_tools::{JsonObject, ToolSpec};
 
+pub(super) use self::labels::without_labels;
 use super::{english, token::Vocabulary};
 
 const RESULT: &str = "The result is ";

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod documents;
 mod imported;
+mod recent;
 mod requests;
 mod safety;
 mod turns;
@@ -113,6 +114,7 @@ fn run(call: &ToolCall) -> ToolResult {
         (_, Some("divide")) => number("left") / number("right"),
         ("power", _) => number("base").powf(number("exponent")),
         ("sqrt", _) => number("x").sqrt(),
+        ("list_documents", _) => return recent::list(call),
         ("get_author", _) => return Ok(json!({"author_id": 1, "name": "Ada"})),
         ("restyle_text", _) => {
             return Ok(json!({"result": "restyled", "_headers": {"link": "</2>"}, "_content": []}));

@@ -6,9 +6,14 @@ use axum::response::{IntoResponse, Response, sse};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use toolyard_runtime::http::{Json, Problem};
+use url::Url;
 use uuid::Uuid;
 
-use super::{errors, request::Completion};
+use super::{
+    errors,
+    escape::{escaped, planners_answer},
+    request::Completion,
+};
 use crate::{
     api::event_stream,
     chat::{Answering, Failure},
@@ -24,22 +29,23 @@ pub(super) struct Writer {
     head: Value,
     includes_usage: bool,
     page: String,
+    is_planner: bool,
 }
 
 impl Writer {
-    pub(super) fn new(asked: &Completion, page: String) -> Self {
+    pub(super) fn new(asked: &Completion, page: String, is_planner: bool) -> Self {
         let head = json!({
             "id": format!("chatcmpl-{}", Uuid::new_v4().simple()),
             "created": Timestamp::now().as_second(),
             "model": asked.model,
         });
         let includes_usage = asked.stream_options.as_ref().and_then(|it| it.include_usage);
-        Self { head, includes_usage: includes_usage == Some(true), page }
+        Self { head, includes_usage: includes_usage == Some(true), page, is_planner }
     }
 
     pub(super) async fn whole(self, answering: Answering) -> Result<Response, Problem> {
         let reply = answering.reply().await.map_err(problem)?;
-        let content = reply.response.clone() + &self.ending(&reply);
+        let content = self.answer(&reply) + &self.ending(&reply);
         let message = json!({"role": "assistant", "content": content, "refusal": null});
         let choice =
             json!({"index": 0, "message": message, "logprobs": null, "finish_reason": "stop"});
@@ -50,7 +56,7 @@ impl Writer {
         let mut first = match tokio::time::timeout(LONGEST_HOLD, answering.events.recv()).await {
             Ok(None) => {
                 let reply = answering.reply().await.map_err(problem)?;
-                let chunks = [self.opening(), self.text(&reply.response)];
+                let chunks = [self.opening(), self.text(&self.answer(&reply))];
                 let chunks = chunks.into_iter().chain(self.closing(&reply));
                 return Ok(event_stream(futures::stream::iter(chunks.collect::<Vec<_>>())));
             }
@@ -62,6 +68,8 @@ impl Writer {
             let (mut has_text, mut gap) = (false, "");
             while let Some(event) = if first.is_some() { first.take() } else { answering.events.recv().await } {
                 match event {
+                    // Its answer comes in one piece, and only the sources say what to escape in it.
+                    _ if self.is_planner => {}
                     Event::Text { text } => {
                         yield self.text(&format!("{}{text}", std::mem::take(&mut gap)));
                         has_text = true;
@@ -72,12 +80,21 @@ impl Writer {
                 }
             }
             match answering.reply().await {
-                Ok(reply) => for chunk in self.closing(&reply) {
-                    yield chunk;
-                },
+                Ok(reply) => {
+                    if self.is_planner {
+                        yield self.text(&self.answer(&reply));
+                    }
+                    for chunk in self.closing(&reply) {
+                        yield chunk;
+                    }
+                }
                 Err(failure) => yield data(&errors::shaped(&problem(failure))),
             }
         }))
+    }
+
+    fn answer(&self, reply: &ChatReply) -> String {
+        if self.is_planner { planners_answer(reply) } else { reply.response.clone() }
     }
 
     /// What follows the answer's own text. The format has no other place that a front end shows.
@@ -91,7 +108,7 @@ impl Writer {
         let mut places: Vec<String> = Vec::new();
         for place in reply.sources.iter().map(place) {
             // The planner numbers its quotations, one for each source.
-            if reply.model == "builtin" || !places.contains(&place) {
+            if self.is_planner || !places.contains(&place) {
                 places.push(place);
             }
         }
@@ -129,10 +146,20 @@ impl Writer {
     }
 }
 
-fn place(Passage { title, section, page, .. }: &Passage) -> String {
+/// As Markdown, and as a link if the passage has an original.
+fn place(passage: &Passage) -> String {
+    let Passage { title, section, page, .. } = passage;
     let section = section.clone().filter(|section| !section.is_empty() && section != title);
     let parts = [Some(title.clone()), section, page.map(|page| format!("page {page}"))];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ").replace(char::is_control, " ")
+    let words = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let words = escaped(&words.replace(char::is_control, " "));
+    match passage.label("url").and_then(|url| Url::parse(url).ok()) {
+        Some(url) if matches!(url.scheme(), "http" | "https") => {
+            let url = url.as_str().replace('\\', "%5C").replace('(', "%28").replace(')', "%29");
+            format!("[{words}]({url})")
+        }
+        _ => words,
+    }
 }
 
 fn usage(reply: &ChatReply) -> Value {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod errors;
+mod escape;
 mod models;
 mod request;
 
@@ -61,7 +62,7 @@ async fn complete(
 ) -> Result<Response, Problem> {
     let mut context = door.chat.context(&by);
     context.agent = door.agent_of(&completion.model)?;
-    let writer = Writer::new(&completion, door.address.page(&headers));
+    let writer = Writer::new(&completion, door.address.page(&headers), door.chat.is_planner());
     let streams = completion.stream == Some(true);
     let mut question = completion.into_question()?;
     let is_retry = headers.get(RETRY_HEADER).is_some_and(|count| count != "0");

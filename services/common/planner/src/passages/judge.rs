@@ -57,7 +57,11 @@ impl Judge {
     ) -> (Strength, Vec<Judged<'a>>) {
         let mut judged: Vec<_> = (passages.iter().take(MOST_PASSAGES))
             .map(|passage| {
-                let mut pieces = sentences::pieces(passage["text"].as_str().unwrap_or_default());
+                let text = passage["text"].as_str().unwrap_or_default();
+                let mut pieces = match passage["format"].as_str() {
+                    Some("text") => sentences::pieces_as_written(text),
+                    _ => sentences::pieces(text),
+                };
                 pieces.truncate(MOST_PIECES);
                 Judged { passage, pieces, scores: Vec::new() }
             })

@@ -53,16 +53,33 @@ pub(super) fn pieces(passage: &str) -> Vec<Piece> {
         for paragraph in lines.split(|line| line.is_empty() || *line == ">") {
             match paragraph {
                 [names, rule, rows @ ..] if names.contains('|') && is_rule(rule) => {
-                    rows.iter().for_each(|cells| row(&labelled(names, cells), &mut pieces));
+                    rows.iter().for_each(|cells| row(&labelled(names, cells), ' ', &mut pieces));
                 }
-                [first, rest @ ..] if is_cell(first) && rest.iter().any(|line| is_cell(line)) => {
-                    row(paragraph, &mut pieces);
-                }
-                _ => prose(paragraph, &mut pieces),
+                _ => row_or_prose(paragraph, ' ', &mut pieces),
             }
         }
     }
     pieces
+}
+
+/// The pieces of a passage that has no markup, so that nothing is taken out and its lines are kept.
+pub(super) fn pieces_as_written(passage: &str) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let lines: Vec<_> = passage.lines().map(str::trim_end).collect();
+    for paragraph in lines.split(|line| line.is_empty()) {
+        row_or_prose(paragraph, '\n', &mut pieces);
+    }
+    pieces
+}
+
+/// `line_end` is what a line break within a sentence is quoted as.
+fn row_or_prose(lines: &[&str], line_end: char, pieces: &mut Vec<Piece>) {
+    match lines {
+        [first, rest @ ..] if is_cell(first) && rest.iter().any(|line| is_cell(line)) => {
+            row(lines, line_end, pieces);
+        }
+        _ => prose(lines, line_end, pieces),
+    }
 }
 
 fn code(block: &str, pieces: &mut Vec<Piece>) {
@@ -74,12 +91,14 @@ fn code(block: &str, pieces: &mut Vec<Piece>) {
     lines.into_iter().for_each(|line| add(line, false, pieces));
 }
 
-fn prose(lines: &[impl AsRef<str>], pieces: &mut Vec<Piece>) {
+fn prose(lines: &[impl AsRef<str>], line_end: char, pieces: &mut Vec<Piece>) {
     let lines: Vec<&str> = lines.iter().map(AsRef::as_ref).collect();
     for item in lines.chunk_by(|_, next| !PATTERNS.item.is_match(next)) {
         let (text, mut sentence, mut runs_on) = (item.join(" "), String::new(), false);
-        for part in text.split_sentence_bounds() {
-            sentence.push_str(part);
+        // A line break would end a sentence, so the bounds are found without them.
+        let quoted = item.join(&line_end.to_string());
+        for (start, part) in text.split_sentence_bound_indices() {
+            sentence.push_str(&quoted[start..start + part.len()]);
             let last_word = sentence.split_whitespace().last().unwrap_or_default();
             let is_abbreviation = ["e.g.", "i.e.", "vs.", "Dr.", "Mr.", "Ms."]
                 .iter()
@@ -89,15 +108,16 @@ fn prose(lines: &[impl AsRef<str>], pieces: &mut Vec<Piece>) {
                 || sentence.matches('`').count() % 2 == 1
                 || part.ends_with(|c: char| c.is_ascii_graphic());
             if sentence.len() >= SHORTEST_SENTENCE && !is_abbreviation && !is_open {
+                let ends_line = sentence[sentence.trim_end().len()..].contains('\n');
                 add(std::mem::take(&mut sentence), runs_on, pieces);
-                runs_on = true;
+                runs_on = !ends_line;
             }
         }
         add(sentence, runs_on, pieces);
     }
 }
 
-fn row(lines: &[impl AsRef<str>], pieces: &mut Vec<Piece>) {
+fn row(lines: &[impl AsRef<str>], line_end: char, pieces: &mut Vec<Piece>) {
     let lines: Vec<&str> = lines.iter().map(AsRef::as_ref).collect();
     let whole = lines.join("\n");
     if whole.len() <= LONGEST_WHOLE {
@@ -106,7 +126,7 @@ fn row(lines: &[impl AsRef<str>], pieces: &mut Vec<Piece>) {
     let key = pieces.len();
     for cell in lines.chunk_by(|_, next| !is_cell(next)) {
         let name = pieces.len();
-        prose(cell, pieces);
+        prose(cell, line_end, pieces);
         for (index, piece) in pieces.iter_mut().enumerate().skip(name) {
             piece.labels = [key, name].into_iter().filter(|&label| label < index).collect();
         }
@@ -168,6 +188,14 @@ mod tests {
                 "Plan: Team\nNote: a|b",
             ]
         );
+    }
+
+    #[test]
+    fn text_that_is_no_markdown_loses_no_character() {
+        let lines =
+            ["Wrap it in <b> or [a](b) ```first```.", "> 8*1.5*20\n  is <!-- not --> 81.520"];
+        let pieces = pieces_as_written(&lines.join("\n\n"));
+        assert_eq!(pieces.into_iter().map(|piece| piece.text).collect::<Vec<_>>(), lines);
     }
 
     #[test]
