@@ -60,7 +60,22 @@ export interface Listing {
   next_cursor: string | null;
 }
 
-export interface Passage {
+export interface Collection {
+  name: string;
+  writable: boolean;
+  /** Only its writers are told. */
+  readers?: string[];
+}
+
+/** What a document and its passages say of themselves. Another server's passages may say none. */
+export interface Labels {
+  collection?: string;
+  updated_at?: string | null;
+  url?: string;
+  format?: "markdown" | "text";
+}
+
+export interface Passage extends Labels {
   document_id: string;
   title: string;
   section: string | null;
@@ -120,7 +135,7 @@ export interface ConversationSummary {
   updated_at: string;
 }
 
-export interface DocumentSummary {
+export interface DocumentSummary extends Labels {
   document_id: string;
   title: string;
   tags: string[];

@@ -1,6 +1,7 @@
 // An answer's text, with citations that open their passages.
 
 /** @import { Child, Passage, Reply } from "../types.js" */
+import { originalLink } from "../documents/origin.js";
 import { openPassage, placeOf } from "../documents/passage.js";
 import { fill, h } from "../lib/dom.js";
 import { markdown, plainText } from "../ui/markdown.js";
@@ -12,15 +13,16 @@ const DRAFT_PAUSE_MS = 120;
 /**
  * Shows text as it streams in, with one request to parse it at a time.
  * @param {Element} element
+ * @param {boolean} isMarkdown The planner's text is not.
  */
-export function createDraft(element) {
+export function createDraft(element, isMarkdown) {
   let draft = { text: "", isParsing: false };
   async function catchUp() {
     const own = draft;
     own.isParsing = true;
     for (let shown = ""; own === draft && shown !== own.text;) {
       shown = own.text;
-      const parsed = await markdown(shown);
+      const parsed = isMarkdown ? await markdown(shown) : plainText(shown);
       if (own === draft) fill(element, parsed);
       await new Promise((resume) => setTimeout(resume, DRAFT_PAUSE_MS));
     }
@@ -63,6 +65,7 @@ export function sourceList(sources) {
         h("span", { class: "number" }, String(index + 1)),
         h("span", { class: "clip" }, placeOf(source)),
       ),
+      originalLink(source, "Original", "original"),
     ),
   );
   return items.length > 0 && h("ol", { class: "sources", "aria-label": "Sources" }, items);
@@ -82,11 +85,14 @@ async function quotations(response, sources) {
     if (end < 0) break;
     const start = rest.lastIndexOf("\n\n", end) + 1;
     const cited = h("figcaption", {}, citation(String(index + 1), source), source.title);
+    const quoted = rest.slice(start, end);
+    const shown =
+      source.format === "text"
+        ? Promise.resolve(plainText(quoted.trim()))
+        : markdown(quoted.replaceAll("\n", "  \n"));
     parts.push(
       start > 0 && plainText(rest.slice(0, start).trim()),
-      markdown(rest.slice(start, end).replaceAll("\n", "  \n")).then((quote) =>
-        h("figure", { class: "quotation" }, quote, cited),
-      ),
+      shown.then((quote) => h("figure", { class: "quotation" }, quote, cited)),
     );
     rest = rest.slice(end + 1).replace(/^.*\n*/, "");
   }

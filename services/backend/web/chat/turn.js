@@ -13,7 +13,7 @@ export class Turn {
   #timeline = new Timeline();
   #answer = h("div", { class: "answer slot" });
   #end = h("div", { class: "stack slot", tabindex: -1 });
-  #draft = createDraft(this.#answer);
+  #draft;
   /** @type {Approval | undefined} */
   #pending;
   /** @type {Element | undefined} */
@@ -28,6 +28,7 @@ export class Turn {
    * @param {(approval: string, approve: boolean) => void} decide
    */
   constructor(session, message, decide) {
+    this.#draft = createDraft(this.#answer, !session.about.builtin_planner);
     this.session = session;
     this.message = message;
     this.decide = decide;

@@ -10,6 +10,8 @@ import { searchBox } from "../ui/controls.js";
 import { emptyState, load } from "../ui/feedback.js";
 import { paged } from "../ui/list.js";
 import { panes } from "../ui/panes.js";
+import { createCollections } from "./collections.js";
+import { originOf } from "./origin.js";
 import { openPassage, placeOf } from "./passage.js";
 import { reader } from "./reader.js";
 import { createUploads } from "./uploads.js";
@@ -19,15 +21,21 @@ const MOST_HITS = 20;
 /** @returns {Page} */
 export function documentsPage() {
   const search = searchBox("Search the documents", refresh);
-  const uploads = createUploads(refresh);
+  const collections = createCollections(refresh);
+  const uploads = createUploads(collections.destination, refresh);
   const results = h("div", { class: "results" });
   const heading = h("h1", {}, "Documents");
-  const view = panes("documents", [heading, uploads.element, search.element, results], describe);
+  const adding = [collections.targetField, uploads.element];
+  const finding = [collections.filterField, search.element, results];
+  const view = panes("documents", [heading, adding, finding], describe);
   uploads.acceptDrops(view.element);
 
   async function refresh() {
     const question = search.query();
-    await load(results, () => (question ? hits(question) : allDocuments()));
+    await load(results, async () => {
+      await collections.refresh();
+      return question ? hits(question, collections.shown()) : allDocuments(collections.shown());
+    });
     view.mark();
   }
 
@@ -54,11 +62,12 @@ async function describe(id) {
       );
 }
 
-async function allDocuments() {
+/** @param {string} collections One name, or none for all. */
+async function allDocuments(collections) {
   const [list, total] = [h("ul", { class: "rows" }), h("h4")];
   const more = await paged(list, async (cursor) => {
     /** @type {Listing & { documents: DocumentSummary[] }} */
-    const page = await callRoute(withQuery("/api/documents", { cursor }));
+    const page = await callRoute(withQuery("/api/documents", { collections, cursor }));
     total.textContent = count(page.total, "document");
     return { rows: page.documents.map(row), next: page.next_cursor };
   });
@@ -74,7 +83,8 @@ async function allDocuments() {
 }
 
 /** @param {DocumentSummary} document */
-function row({ document_id: id, title, chunks }) {
+function row(document) {
+  const { document_id: id, title, chunks } = document;
   const name = id.split("/").at(-1);
   return h(
     "li",
@@ -84,14 +94,19 @@ function row({ document_id: id, title, chunks }) {
       { href: addressOf("documents", id), title: id },
       h("strong", { class: "clip" }, title),
       h("span", { class: "hint clip" }, `${count(chunks, "passage")} · ${name}`),
+      h("span", { class: "hint clip slot" }, originOf(document)),
     ),
   );
 }
 
-/** @param {string} question */
-async function hits(question) {
+/**
+ * @param {string} question
+ * @param {string} collection Empty for all.
+ */
+async function hits(question, collection) {
+  const asked = { question, top_k: MOST_HITS, collections: collection ? [collection] : undefined };
   /** @type {{ passages: Passage[] }} */
-  const { passages } = await callTool("query_knowledge_base", { question, top_k: MOST_HITS });
+  const { passages } = await callTool("query_knowledge_base", asked);
   if (passages.length === 0) {
     return emptyState(
       "search",
@@ -108,6 +123,7 @@ async function hits(question) {
         { onclick: () => openPassage(passage) },
         h("strong", { class: "clip" }, placeOf(passage)),
         h("span", { class: "hint excerpt" }, passage.text),
+        h("span", { class: "hint clip slot" }, originOf(passage)),
       ),
     ),
   );

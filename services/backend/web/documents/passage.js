@@ -1,26 +1,25 @@
 // A passage, as a citation or a search opens it.
 
-/** @import { Passage } from "../types.js" */
+/** @import { Labels, Passage } from "../types.js" */
 import { addressOf } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { openDialog } from "../ui/dialog.js";
 import { load } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { markdown, plainText } from "../ui/markdown.js";
-
-/** Files that are stored as Markdown. So is a document that was sent as text, whose id has no ending. */
-const PROSE = /\.(md|markdown|mdx|pdf|doc[xm]|x?html?)$/i;
+import { originalLink, originOf } from "./origin.js";
 
 /** @param {Passage} passage */
 export function openPassage(passage) {
   const text = h("div", { class: "passage" });
-  load(text, () => documentText(passage.document_id, passage.text));
+  load(text, () => documentText(passage, passage.text));
   const { reached_from: referrer, document_id: id, title } = passage;
   const dialog = openDialog(
     title,
     [
       h("p", { class: "muted slot" }, partsOf(passage).slice(1).join(" › ")),
       text,
+      h("p", { class: "hint slot" }, originOf(passage)),
       referrer && h("p", { class: "hint" }, `Found through a link in “${referrer.title}”.`),
       h(
         "div",
@@ -31,6 +30,7 @@ export function openPassage(passage) {
           icon("document"),
           "Open the document",
         ),
+        originalLink(passage, "Open the original", "button"),
       ),
     ],
     "drawer",
@@ -43,11 +43,12 @@ export function placeOf(passage) {
 }
 
 /**
- * @param {string} id
+ * A conversation from before documents had a format has none, and is safest shown as written.
+ * @param {Labels} labels
  * @param {string} text
  */
-export async function documentText(id, text) {
-  return PROSE.test(id) || !/\.[a-z]\w*$/i.test(id) ? markdown(text) : plainText(text);
+export async function documentText({ format }, text) {
+  return format === "markdown" ? markdown(text) : plainText(text);
 }
 
 /** @param {Passage} passage */

@@ -9,6 +9,7 @@ import { badge, toast } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { paged } from "../ui/list.js";
 import { linkPicture } from "./links.js";
+import { originalLink, originOf } from "./origin.js";
 import { documentText } from "./passage.js";
 
 /**
@@ -29,7 +30,7 @@ export async function reader(id) {
     /** @type {DocumentPart} */
     const part = cursor ? await callRoute(withQuery(path, { cursor })) : first;
     text += part.text;
-    fill(body, await documentText(id, text));
+    fill(body, await documentText(first, text));
     return { rows: [], next: part.next_cursor };
   });
 
@@ -53,6 +54,8 @@ export async function reader(id) {
           "div",
           { class: "row" },
           h("span", { class: "hint mono" }, id),
+          h("span", { class: "hint slot" }, originOf(first)),
+          originalLink(first, "Open the original", "original"),
           tags.map((tag) => badge(tag)),
         ),
       ),

@@ -7,6 +7,7 @@ import { fill, h } from "../lib/dom.js";
 import { count, messageOf } from "../lib/format.js";
 import { badge, toast } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
+import { DEFAULT } from "./collections.js";
 import { filesIn } from "./dropped.js";
 
 const MOST_WAITING = 2000;
@@ -17,8 +18,11 @@ const OUTCOMES = {
   failed: "Failed",
 };
 
-/** @param {() => void} onStored Called when the last waiting file is done. */
-export function createUploads(onStored) {
+/**
+ * @param {() => Promise<string>} destination Gives the collection for the files just taken.
+ * @param {() => void} onStored Called when the last waiting file is done.
+ */
+export function createUploads(destination, onStored) {
   const chooser = h("input", {
     type: "file",
     multiple: true,
@@ -54,6 +58,7 @@ export function createUploads(onStored) {
 
   /** @param {Iterable<Upload> | AsyncIterable<Upload>} uploads */
   async function take(uploads) {
+    const collection = await destination();
     for await (const upload of uploads) {
       if (tally.all - tally.done === MOST_WAITING) {
         throw new Error(
@@ -65,7 +70,7 @@ export function createUploads(onStored) {
       tally.all += 1;
       showTally();
       queue = queue.then(async () => {
-        const { status } = await send(upload, row);
+        const { status } = await send(upload, collection, row);
         // Failures gather at the top, where they are seen among many files.
         if (status === "failed") list.insertBefore(row, list.children[tally.failed++] ?? null);
         tally.done += 1;
@@ -104,13 +109,15 @@ export function createUploads(onStored) {
 
 /**
  * @param {Upload} upload
+ * @param {string} collection
  * @param {HTMLElement} row
  */
-async function send(upload, row) {
+async function send(upload, collection, row) {
   const bar = h("progress", { "aria-label": `Progress of ${upload.path}` });
   fill(row, nameOf(upload), bar);
   const body = new FormData();
-  body.append("document_id", upload.path);
+  body.append("collection", collection);
+  body.append("document_id", collection === DEFAULT ? upload.path : `${collection}/${upload.path}`);
   body.append("file", upload.file);
   /** @param {{ chunks_done: number, chunks_total: number }} progress */
   const progress = ({ chunks_done, chunks_total }) =>

@@ -30,6 +30,11 @@ export function ago(time) {
   return unit ? relative.format(-Math.floor(seconds / unit[1]), unit[0]) : "just now";
 }
 
+/** @param {string} time */
+export function day(time) {
+  return new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
+}
+
 /** @param {unknown} error */
 export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);

@@ -1,0 +1,68 @@
+// Choosing a collection: the one to look in, and the one that files go to.
+
+/** @import { Collection } from "../types.js" */
+import { request, withQuery } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { labelled } from "../ui/controls.js";
+
+export const DEFAULT = "default";
+
+/**
+ * Both choices stay hidden until there is another collection than the default one.
+ * @param {() => void} onFilter
+ */
+export function createCollections(onFilter) {
+  const filter = h("select", { onchange: onFilter });
+  const target = h("select");
+  const filterField = h("div", { hidden: true }, labelled("Collection", filter));
+  const targetField = h("div", { hidden: true }, labelled("Add files to", target));
+
+  async function refresh() {
+    const all = await allCollections();
+    filterField.hidden = targetField.hidden = all.every(({ name }) => name === DEFAULT);
+    offer(filter, "All", all, ({ name }) => name);
+    const writable = all.filter(({ writable }) => writable);
+    const prompt = writable.length ? "Choose a collection" : "You may not add to any collection";
+    offer(target, prompt, writable, ({ name, readers }) =>
+      name === DEFAULT || readers?.includes("everyone") ? `${name} (everyone may read it)` : name,
+    );
+  }
+
+  /** Where files go. Where there is a choice none is made for the user, as a wrong one publishes. */
+  async function destination() {
+    await refresh();
+    if (targetField.hidden) return DEFAULT;
+    if (target.value) return target.value;
+    target.focus();
+    throw new Error("Nothing was added. First choose the collection to add files to.");
+  }
+
+  return { filterField, targetField, refresh, destination, shown: () => filter.value };
+}
+
+async function allCollections() {
+  /** @type {Collection[]} */
+  const all = [];
+  /** @type {string | undefined} */
+  let cursor;
+  do {
+    const page = await request(withQuery("/api/collections", { cursor }));
+    all.push(...page.collections);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return all;
+}
+
+/**
+ * Keeps what is chosen, if it is still on offer.
+ * @param {HTMLSelectElement} select
+ * @param {string} none What stands for no choice.
+ * @param {Collection[]} collections
+ * @param {(collection: Collection) => string} label
+ */
+function offer(select, none, collections, label) {
+  const options = collections.map((it) =>
+    h("option", { value: it.name, selected: it.name === select.value }, label(it)),
+  );
+  fill(select, h("option", { value: "" }, none), options);
+}
