@@ -2,9 +2,10 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Site, Stack};
+use crate::harness::{Site, Stack, eventually};
 
 const PDF: &[u8] = include_bytes!("../fixtures/leave.pdf");
 
@@ -134,6 +135,93 @@ async fn prune_removes_only_the_documents_whose_files_under_the_path_are_gone() 
     assert_eq!(total().await, before - 1);
     let forced = ingest(&stack, "", &["docs-old", "--prune", "--force"]).await;
     assert_eq!(forced, ["docs-old/gone.md removed"]);
+}
+
+#[tokio::test]
+async fn a_collection_has_ids_and_pruning_of_its_own_and_dropped_tags_are_told() {
+    let stack = Site::new().up().await;
+    stack.backend.post("/api/collections", json!({"name": "hr"})).await.ok();
+    for name in ["a", "b", "c"] {
+        write(&stack, &format!("docs/{name}.md"), "Some text.");
+    }
+    ingest(&stack, "", &["docs", "--collection", "default"]).await;
+    ingest(&stack, "", &["docs", "--collection", "hr", "--tag", "pay"]).await;
+    let id = id_of(&stack.path().join("docs/c.md"));
+    let read = async |id: &str| stack.backend.get(&format!("/api/documents/{id}")).await;
+    assert_eq!(read(&format!("hr/{id}")).await.ok()["collection"], "hr");
+
+    fs::remove_file(stack.path().join("docs/c.md")).unwrap();
+    let pruned = stack.toolyard(&["ingest", "docs", "--collection", "hr", "--prune"]).run().await;
+    assert!(pruned.stderr.contains("It no longer has these tags: pay."), "{pruned:?}");
+    assert!(pruned.success().contains("removed  docs/c.md"));
+    assert_eq!((read(&format!("hr/{id}")).await.status, read(&id).await.status), (404, 200));
+}
+
+/// Waits until the documents of the collection `watched` have just these texts.
+async fn until_stored(site: &Site, texts: &[&str]) {
+    let backend = site.client("backend");
+    eventually(&texts.join(" "), async || {
+        let (listed, mut stored) =
+            (backend.get("/api/documents?collections=watched").await, vec![]);
+        for document in listed.json["documents"].as_array().into_iter().flatten() {
+            let id = document["document_id"].as_str().unwrap();
+            stored.push(backend.get(&format!("/api/documents/{id}")).await.json["text"].take());
+        }
+        stored == texts
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_watch_follows_saves_renames_and_deletions_but_not_a_folder_that_vanishes() {
+    let stack = Site::new().up().await;
+    stack.backend.post("/api/collections", json!({"name": "watched"})).await.ok();
+    let rename = |from, to| fs::rename(stack.path().join(from), stack.path().join(to)).unwrap();
+    write(&stack, "docs/a.md", "One.");
+    write(&stack, "docs/b.md", "Two.");
+    let watch =
+        stack.toolyard(&["ingest", "docs", "--collection", "watched", "--watch", "--prune"]);
+    let mut watch = watch.start_until("Watching").await;
+    until_stored(&stack, &["One.", "Two."]).await;
+
+    write(&stack, "saved.tmp", "Uno.");
+    rename("docs/a.md", "docs/a.md~");
+    rename("saved.tmp", "docs/a.md");
+    write(&stack, "docs/new/deep/c.md", "Three.");
+    until_stored(&stack, &["Uno.", "Two.", "Three."]).await;
+    rename("docs/b.md", "docs/z.md");
+    until_stored(&stack, &["Uno.", "Three.", "Two."]).await;
+    let audit = stack.gateway.get("/audit?limit=100").await.ok();
+    let is_upload = |record: &&Value| record["tool"] == "add_document";
+    assert_eq!(audit["records"].as_array().unwrap().iter().filter(is_upload).count(), 5, "{audit}");
+
+    rename("docs", "unmounted");
+    eventually("the guard", async || watch.log().contains("Nothing was pruned: 3 of its 3")).await;
+    until_stored(&stack, &["Uno.", "Three.", "Two."]).await;
+    fs::remove_file(stack.path().join("unmounted/z.md")).unwrap();
+    rename("unmounted", "docs");
+    until_stored(&stack, &["Uno.", "Three."]).await;
+    assert!(watch.stop(Signal::SIGINT).await.success());
+}
+
+#[tokio::test]
+async fn a_watch_outlasts_the_stack_and_without_prune_removes_nothing() {
+    let mut stack = Site::new().up().await;
+    stack.backend.post("/api/collections", json!({"name": "watched"})).await.ok();
+    write(&stack, "docs/a.md", "One.");
+    write(&stack, "docs/b.md", "Two.");
+    let watch = stack.toolyard(&["ingest", "docs", "--collection", "watched", "--watch"]);
+    let watch = watch.start_until("Watching").await;
+    until_stored(&stack, &["One.", "Two."]).await;
+
+    stack.process.stop(Signal::SIGTERM).await;
+    fs::remove_file(stack.path().join("docs/a.md")).unwrap();
+    write(&stack, "docs/b.md", "Dos.");
+    eventually("the warning", async || watch.log().contains("changes will wait")).await;
+    let stack = stack.site.up().await;
+    until_stored(&stack, &["One.", "Dos."]).await;
+    write(&stack, "docs/c.md", "Three.");
+    until_stored(&stack, &["One.", "Dos.", "Three."]).await;
 }
 
 #[tokio::test]

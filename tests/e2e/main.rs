@@ -7,6 +7,7 @@
 mod access;
 mod chat;
 mod cli;
+mod collection_command;
 mod collections;
 mod composition;
 mod contracts;

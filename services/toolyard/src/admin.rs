@@ -216,14 +216,18 @@ pub(crate) fn cell(value: &Value) -> String {
     }
 }
 
+/// Parsed here, since clap would quote a bad value, and it may be a secret.
+pub(crate) fn header_object(headers: &[String]) -> anyhow::Result<Map<String, Value>> {
+    let pairs = headers.iter().map(|header| {
+        let (name, value) = header.split_once(':').context("--header takes 'Name: value'")?;
+        Ok((name.to_owned(), value.into()))
+    });
+    pairs.collect()
+}
+
 impl Headers {
-    /// Parsed here, since clap would quote a bad value, and it may be a secret.
     fn object(&self) -> anyhow::Result<Map<String, Value>> {
-        let pairs = self.header.iter().map(|header| {
-            let (name, value) = header.split_once(':').context("--header takes 'Name: value'")?;
-            Ok((name.to_owned(), value.into()))
-        });
-        pairs.collect()
+        header_object(&self.header)
     }
 }
 

@@ -1,20 +1,26 @@
 //! `toolyard ingest`: keeping the knowledge base in step with files and folders.
 
 mod files;
+mod prune;
 mod remote;
 mod report;
+mod scan;
+mod watch;
 
 use std::{collections::BTreeMap, path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use clap::Args;
 use futures::{StreamExt, stream};
 
 use self::{
     files::{Found, Root},
-    report::{Entry, Report, Status},
+    prune::prune,
+    remote::Destination,
+    report::{Entry, Report},
+    watch::Watch,
 };
-use crate::client::{Client, ClientArgs};
+use crate::client::ClientArgs;
 
 const BACKEND_PORT: u16 = 8000;
 /// Enough to parse one file while another is embedded.
@@ -25,6 +31,9 @@ pub(crate) struct IngestArgs {
     /// Files, and folders to walk
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// The collection to put them in [default: the one that everyone may read]
+    #[arg(long, value_name = "NAME")]
+    collection: Option<String>,
     /// A tag for every document; may be repeated
     #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
@@ -32,26 +41,42 @@ pub(crate) struct IngestArgs {
     #[arg(long)]
     prune: bool,
     /// Prune even if most of a folder's files are gone
-    #[arg(long, requires = "prune")]
+    #[arg(long, requires = "prune", conflicts_with = "watch")]
     force: bool,
+    /// Keep running, and send each file that changes
+    #[arg(long)]
+    watch: bool,
     #[command(flatten)]
     client: ClientArgs,
 }
 
 pub(crate) fn run(args: &IngestArgs) -> ExitCode {
     args.client.run(BACKEND_PORT, async |client| {
-        remote::check(&client).await?;
+        let destination =
+            Destination::open(&client, args.collection.as_deref(), &args.tags).await?;
+        if args.watch {
+            let open = |path: &PathBuf| {
+                Root::open(path, destination.collection)
+                    .with_context(|| format!("cannot watch {}", path.display()))
+            };
+            let roots = args.paths.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+            return Watch::new(&roots, &destination, args.prune, args.client.json).run().await;
+        }
         let mut report = Report::new(args.client.json);
-        let outcome = ingest(args, &client, &mut report).await;
+        let outcome = ingest(args, &destination, &mut report).await;
         let verdict = report.finish();
         outcome.and(verdict)
     })
 }
 
-async fn ingest(args: &IngestArgs, client: &Client, report: &mut Report) -> anyhow::Result<()> {
+async fn ingest(
+    args: &IngestArgs,
+    destination: &Destination<'_>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
     let mut roots = Vec::new();
     for path in &args.paths {
-        match Root::open(path) {
+        match Root::open(path, destination.collection) {
             Ok(root) => roots.push(root),
             Err(error) => report.add(Entry::failed(path, &error))?,
         }
@@ -65,12 +90,9 @@ async fn ingest(args: &IngestArgs, client: &Client, report: &mut Report) -> anyh
         }
     }
 
-    // The order of the flags must not make a file look changed.
-    let mut tags = args.tags.clone();
-    tags.sort();
     let progress = report.start(files.len());
     let uploads = stream::iter(&files)
-        .map(async |(id, path)| (path, remote::upload(client, id, path, &tags, &progress).await));
+        .map(async |(id, path)| (path, destination.upload(id, path, &progress).await));
     let mut uploads = uploads.buffer_unordered(UPLOADS_AT_ONCE);
     while let Some((path, uploaded)) = uploads.next().await {
         progress.inc(1);
@@ -78,46 +100,9 @@ async fn ingest(args: &IngestArgs, client: &Client, report: &mut Report) -> anyh
             Ok(entry) => report.add(entry)?,
             Err(error) => {
                 report.add(Entry::failed(path, &error))?;
-                remote::check(client).await.context("stopped before the remaining files")?;
+                destination.check().await.context("stopped before the remaining files")?;
             }
         }
     }
-    if args.prune { prune(&roots, args.force, client, report).await } else { Ok(()) }
-}
-
-/// Asks the disk about each document, so a file that failed or was not walked keeps its document.
-async fn prune(
-    roots: &[Root],
-    is_forced: bool,
-    client: &Client,
-    report: &mut Report,
-) -> anyhow::Result<()> {
-    let (ids, mut gone) = (remote::document_ids(client).await?, BTreeMap::new());
-    let mut is_doubted = false;
-    for root in roots {
-        let stored: Vec<_> = ids.iter().filter_map(|id| Some((id, root.file_of(id)?))).collect();
-        let total = stored.len();
-        let missing: Vec<_> = stored.into_iter().filter(|(_, path)| files::is_gone(path)).collect();
-        if missing.len() * 2 > total && !is_forced {
-            let doubt = anyhow!(
-                "Nothing was pruned: {} of its {total} documents have lost their files, as when a \
-                 disk is not mounted. If they are meant to go, add --force.",
-                missing.len()
-            );
-            report.add(Entry::failed(root.path(), &doubt))?;
-            is_doubted = true;
-        }
-        gone.extend(missing);
-    }
-    if is_doubted {
-        return Ok(());
-    }
-    for (id, path) in gone {
-        let entry = match remote::delete(client, id).await {
-            Ok(()) => Entry::new(&path, Status::Removed),
-            Err(error) => Entry::failed(&path, &error),
-        };
-        report.add(Entry { document_id: Some(id.clone()), ..entry })?;
-    }
-    Ok(())
+    if args.prune { prune(&roots, args.force, destination, report).await } else { Ok(()) }
 }

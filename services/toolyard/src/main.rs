@@ -6,6 +6,7 @@ mod access;
 mod admin;
 mod chat;
 mod client;
+mod collection;
 mod demo;
 mod eval;
 mod help;
@@ -56,6 +57,8 @@ enum Command {
     Chat(chat::ChatArgs),
     /// Add files and folders to the knowledge base of a running stack
     Ingest(ingest::IngestArgs),
+    /// Manage collections: who may read which documents, and where they are synced from
+    Collection(Box<collection::CollectionArgs>),
     /// Score the search and the chat of a running stack on your own questions
     Eval(eval::EvalArgs),
     /// Write the knowledge base to a file
@@ -121,6 +124,7 @@ fn main() -> ExitCode {
         Command::Ask(args) => chat::ask(&args),
         Command::Chat(args) => chat::chat(&args),
         Command::Ingest(args) => ingest::run(&args),
+        Command::Collection(args) => collection::run(&args),
         Command::Eval(args) => eval::run(&args),
         Command::Export(args) => knowledge::export(&args),
         Command::Import(args) => knowledge::import(&args),

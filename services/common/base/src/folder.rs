@@ -14,7 +14,10 @@ pub fn walk(folder: &Path) -> Walk {
     walk.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy())).build()
 }
 
-/// What Windows, macOS and Office leave beside documents, such as the lock of one that is open.
+/// What Windows, macOS, Office and editors leave beside documents, such as locks and backups.
 pub fn is_litter(name: &str) -> bool {
-    name.starts_with("~$") || ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"].contains(&name)
+    let is_an_editors = name.ends_with('~') || name.starts_with('#') && name.ends_with('#');
+    is_an_editors
+        || name.starts_with("~$")
+        || ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"].contains(&name)
 }

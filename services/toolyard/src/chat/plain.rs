@@ -85,6 +85,7 @@ pub(crate) fn print_reply(reply: &Value, as_json: bool) -> anyhow::Result<()> {
     say(response)?;
     for (number, source) in (1..).zip(sources) {
         say(format!("  source  [{number}] {} ({})", source.place(), source.document_id))?;
+        source.url().map_or(Ok(()), |url| say(format!("          {}", url.replace('\n', " "))))?;
     }
     Ok(())
 }

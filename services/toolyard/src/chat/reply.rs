@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::Context;
 use serde::Deserialize;
 use serde_json::Value;
+use toolyard_backend::{AnswerPart, answer_parts};
 
 use crate::output::printable;
 
@@ -47,6 +48,11 @@ pub(crate) struct Source {
     title: String,
     section: Option<String>,
     page: Option<u32>,
+    /// Another server's passages may have anything in these two.
+    #[serde(default)]
+    url: Value,
+    #[serde(default)]
+    format: Value,
 }
 
 /// A call that waits for a person. As a command's error it has an exit code of its own.
@@ -62,6 +68,12 @@ impl Reply {
         Self::deserialize(reply).context("the reply is not a Toolyard backend's; check --url")
     }
 
+    /// The planner's answer, in which only what it quotes of Markdown is Markdown.
+    pub(crate) fn planner_parts(&self) -> Option<Vec<AnswerPart<'_>>> {
+        let sources = self.sources.iter().map(|it| (it.title.as_str(), it.format.as_str()));
+        (self.model == "builtin").then(|| answer_parts(&self.response, sources))
+    }
+
     /// Whether it did nothing but put a question to the user.
     pub(crate) fn asks_back(&self) -> bool {
         let last_line = self.response.lines().last().unwrap_or_default();
@@ -70,6 +82,11 @@ impl Reply {
 }
 
 impl Source {
+    /// Where the original is.
+    pub(crate) fn url(&self) -> Option<&str> {
+        self.url.as_str()
+    }
+
     /// The title, and where in the document the passage is.
     pub(crate) fn place(&self) -> String {
         let mut parts = vec![self.title.clone()];

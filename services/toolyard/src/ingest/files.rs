@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use ignore::DirEntry;
+use toolyard_tools::documents::id_within;
 
 use super::report::{Entry, Status};
 
@@ -28,8 +29,9 @@ pub(super) enum Found {
 }
 
 impl Root {
-    pub(super) fn open(path: &Path) -> anyhow::Result<Self> {
-        Ok(Self { path: path.to_owned(), id: extended(SCHEME, &path.canonicalize()?)? })
+    pub(super) fn open(path: &Path, collection: &str) -> anyhow::Result<Self> {
+        let start = id_within(collection, SCHEME);
+        Ok(Self { path: path.to_owned(), id: extended(&start, &path.canonicalize()?)? })
     }
 
     pub(super) fn walk(&self) -> impl Iterator<Item = Found> {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, io, path::Path};
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use crate::output::{printable, say};
 
@@ -19,7 +19,7 @@ pub(super) struct Report {
 }
 
 /// One file: the backend's status for it, and its path.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Entry {
     pub(super) path: String,
@@ -32,6 +32,8 @@ pub(super) struct Entry {
     pub(super) error: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) warnings: Vec<String>,
+    #[serde(skip_serializing)]
+    pub(super) pending_approval: Option<Value>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -64,36 +66,65 @@ impl Report {
     }
 
     pub(super) fn add(&mut self, entry: Entry) -> io::Result<()> {
-        if !self.is_json && entry.status != Status::Unchanged {
+        if !self.is_json && (entry.status != Status::Unchanged || !entry.warnings.is_empty()) {
             self.progress.suspend(|| entry.print(&mut self.first_warned))?;
         }
         self.entries.push(entry);
         Ok(())
     }
 
+    pub(super) fn removed_ids(&self) -> impl Iterator<Item = &str> {
+        let removed = self.entries.iter().filter(|entry| entry.status == Status::Removed);
+        removed.filter_map(|entry| entry.document_id.as_deref())
+    }
+
+    /// Ends one round of a watch, which is silent if nothing happened.
+    pub(super) fn finish_round(mut self) -> io::Result<()> {
+        self.progress.finish_and_clear();
+        match self.entries.len() {
+            0 => Ok(()),
+            _ if self.is_json => say(self.json().to_string()),
+            1 => Ok(()),
+            _ => say(self.totals()),
+        }
+    }
+
     /// Prints the totals, and fails if any file did.
     pub(super) fn finish(mut self) -> anyhow::Result<()> {
         self.progress.finish_and_clear();
-        self.entries.sort_by(|a, b| a.path.cmp(&b.path));
-        let count = |status| self.entries.iter().filter(|entry| entry.status == status).count();
-        let counts = Status::ALL.map(|status| (status.name(), count(status)));
         if self.is_json {
-            let mut report = Map::from_iter(counts.map(|(name, n)| (name.to_owned(), n.into())));
-            report.insert("documents".to_owned(), json!(self.entries));
-            say(serde_json::to_string_pretty(&report)?)?;
+            say(format!("{:#}", self.json()))?;
         } else if self.entries.is_empty() {
             say("No files were found. Hidden files and those in .gitignore are passed over.")?;
         } else {
-            let counts = counts.iter().filter(|(_, count)| *count > 0);
-            say(counts.map(|(name, n)| format!("{n} {name}")).collect::<Vec<_>>().join(", "))?;
+            say(self.totals())?;
         }
-        match count(Status::Failed) {
+        match self.count(Status::Failed) {
             0 => Ok(()),
             1 => bail!("1 file failed. To leave it out, name it in its folder's .ignore file"),
             failed => {
                 bail!("{failed} files failed. To leave them out, name them in a .ignore file")
             }
         }
+    }
+
+    fn count(&self, status: Status) -> usize {
+        self.entries.iter().filter(|entry| entry.status == status).count()
+    }
+
+    fn totals(&self) -> String {
+        let counts = Status::ALL.map(|status| (status.name(), self.count(status)));
+        let counts = counts.iter().filter(|(_, count)| *count > 0);
+        counts.map(|(name, n)| format!("{n} {name}")).collect::<Vec<_>>().join(", ")
+    }
+
+    fn json(&mut self) -> Value {
+        self.entries.sort_by(|a, b| a.path.cmp(&b.path));
+        let counts =
+            Status::ALL.map(|status| (status.name().to_owned(), self.count(status).into()));
+        let mut report = Map::from_iter(counts);
+        report.insert("documents".to_owned(), json!(self.entries));
+        report.into()
     }
 }
 

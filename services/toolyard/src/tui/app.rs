@@ -201,6 +201,7 @@ impl App {
     }
 
     fn finish(&mut self, reply: Reply) {
+        self.transcript.restate(Entry::of_planner(&reply));
         (self.model, self.turn, self.complaint) = (Some(reply.model), Turn::Over, None);
         self.unanswered = None;
         if !reply.sources.is_empty() {

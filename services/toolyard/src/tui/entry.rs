@@ -5,11 +5,12 @@ use ratatui::{
     text::{Line, Span},
 };
 use serde_json::Value;
+use toolyard_backend::AnswerPart;
 use tui_markdown::Options;
 
 use super::page::Row;
 use crate::{
-    chat::{Approval, Call, Source, brief},
+    chat::{Approval, Call, Reply, Source, brief},
     output::printable,
 };
 
@@ -19,6 +20,8 @@ const CODE_BACKGROUND: Color = Color::Rgb(0x2b, 0x30, 0x3b);
 pub(super) enum Entry {
     Question(String),
     Answer(String),
+    /// The planner's answer: each stretch, and whether it is Markdown.
+    Stretches(Vec<(String, bool)>),
     Call(Call, CallState),
     Sources(Vec<Source>),
     Approval(Approval),
@@ -36,12 +39,29 @@ pub(super) enum CallState {
 }
 
 impl Entry {
+    /// `None` if a language model wrote the reply, all of which is Markdown.
+    pub(super) fn of_planner(reply: &Reply) -> Option<Self> {
+        let stretches = reply.planner_parts()?.into_iter().map(|part| match part {
+            AnswerPart::Markdown(text) => (text.to_owned(), true),
+            // A row ends its line, so the break after a quotation is made already.
+            AnswerPart::Own(text) => (text.strip_prefix('\n').unwrap_or(text).to_owned(), false),
+            AnswerPart::Text(text) => (text.to_owned(), false),
+        });
+        Some(Self::Stretches(stretches.collect()))
+    }
+
     pub(super) fn rows(&self, width: u16) -> Vec<Row> {
         let mut rows = match self {
             Self::Question(text) => Row::each_line("› ", text, Style::new().cyan().bold()),
             Self::Answer(text) => answer(text, width),
+            Self::Stretches(stretches) => (stretches.iter())
+                .flat_map(|(text, is_markdown)| match is_markdown {
+                    true => answer(text, width),
+                    false => Row::each_line("  ", text, Style::new()),
+                })
+                .collect(),
             Self::Call(call, state) => return self::call(call, *state),
-            Self::Sources(sources) => (1..).zip(sources).map(source).collect(),
+            Self::Sources(sources) => (1..).zip(sources).flat_map(source).collect(),
             Self::Approval(Approval { name, arguments, .. }) => {
                 let title = format!("{name} needs your approval to run with:");
                 // Whoever approves a call must see all of it.
@@ -111,7 +131,8 @@ fn duration(milliseconds: u64) -> String {
     }
 }
 
-fn source((number, source): (usize, &Source)) -> Row {
+fn source((number, source): (usize, &Source)) -> impl Iterator<Item = Row> {
     let line = vec![Span::raw(source.place()), format!(" ({})", source.document_id).dim()];
-    Row::new(format!("  [{number}] ").magenta(), line)
+    let original = source.url().map(|url| Row::new("      ", url.underlined()));
+    [Row::new(format!("  [{number}] ").magenta(), line)].into_iter().chain(original)
 }

@@ -126,6 +126,25 @@ fn a_turn_from_its_calls_to_its_sources() {
 }
 
 #[test]
+fn the_planner_quotes_plain_text_as_written_and_names_the_original() {
+    let mut session = Session::asking("What does it cost?");
+    let response =
+        "8*1.5*20 euros\n# of copies: __40__\n[1] Rates\n\nIt is **due** now.\n[2] Terms";
+    let sources = json!([
+        {"document_id": "a", "title": "Rates", "format": "text", "url": "https://example.com/rates"},
+        {"document_id": "b", "title": "Terms", "format": "markdown"},
+    ]);
+    session.text(response);
+    session.done(json!({"response": response, "sources": sources, "model": "builtin"}));
+    let screen = session.draw(80, 24).to_string();
+    for line in
+        ["8*1.5*20 euros", "# of copies: __40__", "It is due now.", "https://example.com/rates"]
+    {
+        assert!(screen.contains(line), "{screen}");
+    }
+}
+
+#[test]
 fn answers_are_highlighted() {
     let mut session = Session::asking("Show me");
     session.text("**Q**\n\n```rust\nlet z = \"Z\";\n```");

@@ -36,6 +36,7 @@ impl Transcript {
     /// Adds a turn that is over.
     pub(super) fn push_turn(&mut self, message: String, reply: Reply) {
         self.push(Entry::Question(message));
+        let planned = Entry::of_planner(&reply);
         for call in reply.tool_calls {
             let state = if call.pending { CallState::Waiting } else { CallState::Ended };
             self.push(Entry::Call(call, state));
@@ -44,6 +45,7 @@ impl Transcript {
             Some(error) => self.push(Entry::Failure(error)),
             None => self.write(&reply.response),
         }
+        self.restate(planned);
         if !reply.sources.is_empty() {
             self.push(Entry::Sources(reply.sources));
         }
@@ -56,6 +58,15 @@ impl Transcript {
             *layout = Layout::default();
         } else if !piece.trim().is_empty() {
             self.push(Entry::Answer(piece.to_owned()));
+        }
+    }
+
+    /// Puts `answer` in the place of the one that has just been written.
+    pub(super) fn restate(&mut self, answer: Option<Entry>) {
+        if let (Some(answer), Some(last @ (Entry::Answer(_), _))) =
+            (answer, self.entries.back_mut())
+        {
+            *last = (answer, Layout::default());
         }
     }
 
