@@ -127,7 +127,7 @@ services:
   mcp-knowledge:
     <<: *service
     command: [serve, mcp-knowledge]
-    # Room for two parsers of TOOLYARD_PARSE_MEMORY each.
+    # Room for two parsers of TOOLYARD_PARSE_MEMORY each, and for OCR of an ordinary page.
     mem_limit: 3g
     environment:
       <<: *settings
@@ -196,6 +196,7 @@ services:
       args:
         BINARIES: ${TOOLYARD_BINARIES:-source}
         BASE_IMAGE: ${TOOLYARD_BASE_IMAGE:-debian:bookworm-20261104-slim}
+        OCR_PACKAGES: ${TOOLYARD_OCR_PACKAGES-tesseract-ocr poppler-utils poppler-data}
     entrypoint: [toolyard-secrets]
     restart: "no"
     network_mode: none

@@ -33,6 +33,10 @@ FROM ${BASE_IMAGE}
 RUN test -s /etc/ssl/certs/ca-certificates.crt -a -d /usr/share/zoneinfo \
     || (apt-get update && apt-get install -y --no-install-recommends ca-certificates tzdata \
     && rm -rf /var/lib/apt/lists/*)
+ARG OCR_PACKAGES="tesseract-ocr poppler-utils poppler-data"
+RUN test -z "$OCR_PACKAGES" \
+    || (apt-get update && apt-get install -y --no-install-recommends $OCR_PACKAGES \
+    && rm -rf /var/lib/apt/lists/*)
 # A new volume takes its owner from the folder that it is first mounted on.
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/toolyard toolyard \
     && install --directory --owner toolyard --group toolyard /var/lib/toolyard /var/cache/toolyard \

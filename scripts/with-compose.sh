@@ -22,6 +22,8 @@ if ! xargs docker image inspect <<<"$official" >/dev/null 2>&1; then
   LOCAL_JAVA_HOME=$(dirname "$(dirname "$(realpath /usr/bin/java)")")
   LOCAL_JAVA_SETTINGS=$(dirname "$(realpath "$LOCAL_JAVA_HOME/conf/net.properties")")
   export LOCAL_SERVERS LOCAL_JAVA_HOME LOCAL_JAVA_SETTINGS TOOLYARD_BASE_IMAGE=debian:bookworm-slim
+  # An engine that cannot pull images cannot fetch packages either.
+  export TOOLYARD_OCR_PACKAGES=
   COMPOSE_FILE+=:$root/deploy/test/local-servers.yml
   docker build --quiet --tag toolyard-local-servers:test "$root/deploy/test" >/dev/null
 fi
@@ -29,5 +31,6 @@ fi
 mkdir -p "$root/deploy/prebuilt"
 strip -o "$root/deploy/prebuilt/toolyard" "$1"
 docker build --quiet --tag "$TOOLYARD_IMAGE" --file "$root/deploy/Dockerfile" --build-arg BINARIES=prebuilt \
+  ${TOOLYARD_OCR_PACKAGES+--build-arg "OCR_PACKAGES=$TOOLYARD_OCR_PACKAGES"} \
   ${TOOLYARD_BASE_IMAGE:+--build-arg "BASE_IMAGE=$TOOLYARD_BASE_IMAGE"} "$root" >/dev/null
 exec "${@:2}"

@@ -45,7 +45,7 @@ async fn a_folder_is_searchable_and_its_bad_files_fail_alone() {
     write(&stack, "team/Urlaub \"März\" 休暇.PDF", PDF);
     write(&stack, "team/staff.csv", "\u{feff}Staff list\r\nname;desk\r\nZoë;D_17\r\nBo;D_18\r\n");
     write(&stack, "team/cut.pdf", &PDF[..300]);
-    write(&stack, "team/logo.png", "picture");
+    write(&stack, "team/logo.svg", "picture");
     write(&stack, "team/old.txt", b"caf\xe9");
     write(&stack, "team/.gitignore", "build/\n");
     for passed_over in ["build/out.md", ".env", "~$open.docx"] {
@@ -58,7 +58,7 @@ async fn a_folder_is_searchable_and_its_bad_files_fail_alone() {
     let errors = finished.failure();
     for cause in [
         "team/cut.pdf: The file is corrupt",
-        "team/logo.png: The file's type is unsupported",
+        "team/logo.svg: The file's type is unsupported",
         "team/old.txt: The text's encoding is unknown",
         "typo: No such file",
     ] {

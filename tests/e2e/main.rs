@@ -22,6 +22,7 @@ mod lifecycle;
 mod limits;
 mod mcp;
 mod models;
+mod ocr;
 mod page;
 mod people;
 mod planner;

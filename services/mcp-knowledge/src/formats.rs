@@ -8,10 +8,14 @@ mod html;
 mod json;
 mod mail;
 mod markdown;
+mod marks;
 mod notebook;
+mod ocr;
 mod office;
+mod pages;
 mod parser;
 mod pdf;
+mod picture;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -71,10 +75,18 @@ enum Format {
     Tsv,
     Json,
     Pdf,
+    Picture,
     Office,
     Mail,
     Notebook,
     Workbook,
+}
+
+/// What a file's own bytes give.
+#[derive(Serialize, Deserialize)]
+enum Reading {
+    Whole(Parsed),
+    Paged(pages::Pages),
 }
 
 /// Why a file cannot be read, as its owner is told.
@@ -86,10 +98,8 @@ enum Unreadable {
     Unsupported(String),
     #[error("The file is encrypted. Save a copy without a password.")]
     Encrypted,
-    #[error("The PDF has no text: its pages are scanned or blank. Run OCR on it first.")]
-    Scanned,
-    #[error("The PDF's fonts cannot be mapped to letters. Embed them, or run OCR on it first.")]
-    UnmappedFonts,
+    #[error("The file has no text that can be read. {0}")]
+    NoText(String),
     #[error("The file is corrupt: {0:.300}.")]
     Corrupt(String),
     #[error("The text's encoding is unknown: line {line} is not {tried}. Save it as UTF-8.")]
@@ -132,8 +142,10 @@ impl Format {
             "numbers" => return unsupported("must be saved as .xlsx"),
             "msg" => return unsupported("must be saved as .eml"),
             "ps" | "mht" | "mhtml" => return unsupported("must be saved as .pdf"),
-            "png" | "jpg" | "jpeg" | "gif" | "webp" | "heic" | "tif" | "tiff" | "bmp" | "ico"
-            | "svg" | "eps" => return unsupported("is an image"),
+            "png" | "jpg" | "jpeg" | "gif" | "webp" | "tif" | "tiff" | "bmp" => Self::Picture,
+            "heic" | "heif" | "avif" | "ico" | "svg" | "eps" => {
+                return unsupported("must be saved as .png");
+            }
             "mp3" | "wav" | "m4a" | "mp4" | "mov" | "mkv" => return unsupported("is a recording"),
             "zip" | "gz" | "tgz" | "tar" | "7z" | "rar" => return unsupported("must be unpacked"),
             "exe" | "dll" | "so" | "bin" => return unsupported("is not a document"),
@@ -149,11 +161,19 @@ impl Format {
             || (matches!(self, Self::Markdown | Self::MarkdownText) && size <= 1 << 20)
     }
 
+    /// Without OCR.
     fn parse(self, bytes: &[u8]) -> Result<Parsed> {
+        match self.read(bytes)? {
+            Reading::Whole(parsed) => Ok(parsed),
+            Reading::Paged(pages) => pages.finish(ocr::ADVICE),
+        }
+    }
+
+    fn read(self, bytes: &[u8]) -> Result<Reading> {
         if bytes.is_empty() && self != Self::MarkdownText {
             return Err(Unreadable::Empty);
         }
-        match self {
+        let parsed = match self {
             Self::Plain => text::parse(bytes),
             Self::Markdown => front_matter::parse(text::read(bytes)?),
             Self::MarkdownText => markdown::parse(text::decode(bytes, encoding_rs::UTF_8)?, 0),
@@ -161,12 +181,14 @@ impl Format {
             Self::Csv => delimited::parse(&text::read(bytes)?, b','),
             Self::Tsv => delimited::parse(&text::read(bytes)?, b'\t'),
             Self::Json => json::parse(&text::read(bytes)?),
-            Self::Pdf => pdf::parse(bytes),
+            Self::Pdf => return pdf::read(bytes).map(Reading::Paged),
+            Self::Picture => return picture::read(bytes).map(Reading::Paged),
             Self::Office => office::parse(bytes),
             Self::Mail => mail::parse(bytes),
             Self::Notebook => notebook::parse(&text::read(bytes)?),
             Self::Workbook => workbook::parse(bytes),
-        }
+        };
+        parsed.map(Reading::Whole)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Assembling a document from its headings and paragraphs, whatever format they come from.
 
 use bytesize::ByteSize;
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::text::{without_base64, without_colours};
@@ -27,7 +28,7 @@ pub(super) struct Draft {
 }
 
 /// Some text and the links in it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Span {
     pub text: String,
     pub links: Vec<Link>,
@@ -50,7 +51,7 @@ impl Draft {
         if level == 1 && self.parsed.text.is_empty() {
             self.parsed.title = Some(heading.text.clone());
         }
-        self.write(&format!("{} {}", "#".repeat(level.into()), heading.text))?;
+        self.write(&heading.text)?;
         self.path.retain(|(outer, _)| *outer < level);
         self.path.push((level, heading.text.clone()));
         (self.is_block_open, self.bare_heading) = (false, Some(self.page));

@@ -8,6 +8,7 @@ use htmd::HtmlToMarkdown;
 use htmd::node::{Node, NodeType};
 
 use super::draft::{Draft, Span};
+use super::marks::{LOWERED, RAISED, joins_number};
 use super::{Parsed, Result, Unreadable, text};
 
 /// The walk recurses, and browsers stop nesting here too.
@@ -85,6 +86,10 @@ struct Page {
     is_preformatted: bool,
     /// Within a list, where paragraphs are lines, so that an item stays with its marker.
     is_listing: bool,
+    /// Within a numbered list, the number of its next item.
+    next_number: Option<i64>,
+    /// Where the paragraph's last list marker ends.
+    marker_end: usize,
 }
 
 impl Page {
@@ -128,24 +133,38 @@ impl Page {
             ("br" | "dt", _) => self.end_line(),
             ("li", _) => {
                 self.end_line();
-                self.paragraph.push_words("- ");
+                let number = self.next_number.map(|next| number(node, "value").unwrap_or(next));
+                self.paragraph.push_words(&number.map_or("- ".to_owned(), |it| format!("{it}. ")));
+                self.next_number = number.map(|number| number.saturating_add(1));
+                self.marker_end = self.paragraph.text.len();
             }
             ("a", _) => node.attr("href").iter().for_each(|target| self.paragraph.link(target)),
             ("img", _) => node
                 .attr("alt")
                 .iter()
                 .for_each(|alt| self.paragraph.push_words(&format!(" {alt} "))),
-            // Without it, ten cubed would read as 103.
-            ("sup", _) if self.paragraph.text.ends_with(|c: char| c.is_ascii_digit()) => {
-                self.paragraph.text.push('^');
-            }
             _ => {}
         }
 
         let outer = (self.is_preformatted, self.is_listing);
         self.is_preformatted |= tag == "pre" && !self.is_inline;
         self.is_listing |= tag == "li";
+        let (start, outer_number) = (self.paragraph.text.len(), self.next_number);
+        let is_list = ["ol", "ul"].contains(&tag);
+        if is_list {
+            self.next_number = (tag == "ol").then(|| number(node, "start").unwrap_or(1));
+        }
         self.visit_children(node, depth)?;
+        if is_list {
+            self.next_number = outer_number;
+        }
+        if let Some((before, text)) = self.paragraph.text.split_at_checked(start)
+            && ["sup", "sub"].contains(&tag)
+            && joins_number(before, text)
+            && !node.prev_sibling().is_some_and(|before| is_one_of(&before, &[tag]))
+        {
+            self.paragraph.text.insert(start, if tag == "sup" { RAISED } else { LOWERED });
+        }
         (self.is_preformatted, self.is_listing) = outer;
         if is_block { self.end_block() } else { Ok(()) }
     }
@@ -165,7 +184,7 @@ impl Page {
         if !self.is_inline && !self.is_listing && !self.is_preformatted {
             return self.end_paragraph();
         }
-        if !self.paragraph.text.ends_with("- ") {
+        if self.paragraph.text.len() != self.marker_end {
             self.end_line();
         }
         Ok(())
@@ -180,12 +199,17 @@ impl Page {
         if self.paragraph.is_empty() {
             return Ok(());
         }
+        self.marker_end = 0;
         self.draft.paragraph(std::mem::take(&mut self.paragraph))
     }
 }
 
 fn heading_level(tag: &str) -> Option<u8> {
     tag.strip_prefix('h')?.parse().ok().filter(|level| (1..=6).contains(level))
+}
+
+fn number(node: &Node, attribute: &str) -> Option<i64> {
+    node.attr(attribute)?.trim().parse().ok()
 }
 
 fn children<'a>(node: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {

@@ -9,7 +9,11 @@ const MAX_ATTACHMENTS_NAMED: usize = 20;
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let mail = MessageParser::default().parse(bytes);
+    // With a lone CR at each line's end, the whole mail would be its first header.
+    let has_lone_returns = !bytes.trim_ascii_end().contains(&b'\n');
+    let line_end = |&byte: &u8| if has_lone_returns && byte == b'\r' { b'\n' } else { byte };
+    let bytes: Vec<_> = bytes.iter().map(line_end).collect();
+    let mail = MessageParser::default().parse(&bytes);
     let mail = mail.filter(|it| it.from().is_some() || it.subject().is_some());
     let mail = mail.ok_or_else(|| Unreadable::corrupt("the mail has no sender and no subject"))?;
     if mail.is_content_type("multipart", "encrypted") {
@@ -28,10 +32,17 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
     }
     let parsed = draft.finish()?;
     let is_garbled = parsed.text.contains(char::REPLACEMENT_CHARACTER)
+        || is_utf8_read_as_latin(&parsed.text)
         || mail.text_bodies().any(|part| part.is_encoding_problem);
     let garbled = "Some text may be garbled, as it is not in the encoding that the mail declares.";
     let warnings = is_garbled.then(|| garbled.to_owned()).into_iter().chain(left_out(&mail));
     Ok(Parsed { warnings: warnings.collect(), ..parsed })
+}
+
+/// As when `é` reads `Ã©`.
+fn is_utf8_read_as_latin(text: &str) -> bool {
+    let continues = |rest: &str| rest.starts_with(|next| ('\u{a0}'..='\u{bf}').contains(&next));
+    text.contains("â€") || text.split(['Â', 'Ã', 'Ð']).skip(1).any(continues)
 }
 
 fn envelope(mail: &Message) -> Span {

@@ -20,25 +20,16 @@ struct Heading {
 /// Parses `text` from the byte `start`, before which stands any front matter.
 pub(super) fn parse(text: String, start: usize) -> Result<Parsed> {
     let mut draft = Draft::default();
-    let title = write_with(&without_base64(&text[start..]), Vec::new(), true, &mut draft)?;
+    let title = write(&without_base64(&text[start..]), &mut draft)?;
     Ok(Parsed { title, text, ..draft.finish()? })
 }
 
-/// Adds `text` to a draft, with `links` besides its own, and returns its first heading if that is
-/// of the top level. Its tables stay as they are, for a text whose header rows were only guessed.
-pub(super) fn write(text: &str, links: Vec<Link>, draft: &mut Draft) -> Result<Option<String>> {
-    write_with(text, links, false, draft)
-}
-
-/// Blocks keep their Markdown, since lists and code read best as written.
-fn write_with(
-    text: &str,
-    mut links: Vec<Link>,
-    labels_rows: bool,
-    draft: &mut Draft,
-) -> Result<Option<String>> {
+/// Adds `text` to a draft, and returns its first heading if that is of the top level. Blocks keep
+/// their Markdown, since lists and code read best as written.
+fn write(text: &str, draft: &mut Draft) -> Result<Option<String>> {
+    let mut links = Vec::new();
     let (headings, tables) = outline(text, &mut links);
-    let mut tables = tables.into_iter().filter(|_| labels_rows).peekable();
+    let mut tables = tables.into_iter().peekable();
     let title = headings.first().filter(|first| first.level == 1).map(|first| first.text.clone());
 
     links.sort_by_key(|link| link.offset);

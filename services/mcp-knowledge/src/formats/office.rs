@@ -1,28 +1,43 @@
 //! Office documents, slides and books, with their headings, lists, tables, links and footnotes.
 
-mod marks;
-
 use anydoc::model::{
     Block, CellSlot, Inline, LinkTarget, List, Table, TableKind, inlines_to_plain_text,
 };
 use anydoc::{ConvertError, Format};
 
 use super::draft::{Draft, Span};
-use super::{Parsed, Result, Unreadable, table};
+use super::{Parsed, Result, Unreadable, marks, table};
+
+const JOINED_NUMBERS: &str = "Raised or lowered digits were joined to the number before them, as \
+    when ten cubed reads 103. Save the file as .docx.";
+const OLD_SLIDES: &str = "In this format, ten cubed reads 103, struck-out text is kept, and a table \
+    is read cell by cell. If the slides have any of these, save them as .pptx.";
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
     // A file that was merely renamed opens in Word, so it opens here.
     let format = Format::from_bytes(bytes).filter(|format| *format != Format::Pdf);
     let format = format.unwrap_or(Format::Docx);
-    let marked = (format == Format::Docx).then(|| marks::written_out(bytes)).flatten();
-    let document = anydoc::to_document(marked.as_deref().unwrap_or(bytes), format)?;
+    let (marked, warning) = match format {
+        Format::Rtf => (Some(marks::rtf::written_out(bytes)), None),
+        Format::Doc => marks::doc::written_out(bytes).map_or((None, None), |marked| {
+            (Some(marked.file), marked.has_joined_numbers.then_some(JOINED_NUMBERS))
+        }),
+        Format::Ppt => (None, Some(OLD_SLIDES)),
+        _ => (marks::written_out(bytes), None),
+    };
+    let mut document = anydoc::to_document(marked.as_deref().unwrap_or(bytes), format)?;
+    // A book must state a title, so programs make one up.
+    let opening = flat(document.blocks.get(..1).unwrap_or_default(), " ").text.to_lowercase();
+    if format == Format::Epub && ["unknown title", "unknown", "untitled"].contains(&&*opening) {
+        document.blocks.remove(0);
+    }
     let mut draft = Draft::default();
     write(&document.blocks, &mut draft)?;
     if !document.notes.is_empty() {
         draft.heading(1, Span::words("Notes"))?;
         document.notes.iter().try_for_each(|note| write(&note.blocks, &mut draft))?;
     }
-    draft.finish()
+    Ok(Parsed { warnings: warning.into_iter().map(str::to_owned).collect(), ..draft.finish()? })
 }
 
 fn write(blocks: &[Block], draft: &mut Draft) -> Result<()> {
@@ -52,7 +67,13 @@ fn header_rows(table: &Table) -> usize {
         && values.split_first().is_some_and(|(first, rest)| {
             !is_bold(first) && rest.iter().any(|value| is_words(value))
         });
-    if is_pairs { 0 } else { table.header_rows }
+    // A number names a column only if it is a year, or stands out.
+    let is_value = |blocks: &[Block]| {
+        let number = flat(blocks, " ").text.parse::<f64>();
+        !is_bold(blocks) && number.is_ok_and(|it| it.is_finite() && !(1900.0..2200.0).contains(&it))
+    };
+    let opens_with_values = table.grid.iter().take(1).flatten().map(content).any(is_value);
+    if is_pairs || opens_with_values { 0 } else { table.header_rows }
 }
 
 /// A merged cell is repeated in each row that it covers, and in each column that it names.

@@ -1,6 +1,6 @@
 //! Parsing files in child processes, so that a panic, a hang or a zip bomb costs only that file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,9 +13,10 @@ use toolyard_base::child::{self, Output};
 use toolyard_runtime::Settings;
 use toolyard_tools::ToolError;
 
-use super::child::{FLAG, Job, Reply};
+use super::child::{FLAG, Job, Reply, Task};
 use super::draft::MAX_TEXT_BYTES;
-use super::{Format, Parsed, Unreadable};
+use super::ocr::Ocr;
+use super::{Format, Parsed, Reading, Unreadable};
 
 /// A reply holds the text twice, whole and in blocks.
 const MAX_REPLY_BYTES: usize = 3 * MAX_TEXT_BYTES;
@@ -28,6 +29,7 @@ pub(crate) struct Parser {
     memory: usize,
     timeout: Duration,
     turns: Arc<Semaphore>,
+    ocr: Ocr,
 }
 
 impl Parser {
@@ -39,6 +41,7 @@ impl Parser {
             memory: settings.bytes("TOOLYARD_PARSE_MEMORY", 1 << 30),
             timeout: settings.duration("TOOLYARD_PARSE_TIMEOUT", Duration::from_secs(60)),
             turns: Arc::new(Semaphore::new(settings.count("TOOLYARD_MAX_PARSERS", 2))),
+            ocr: Ocr::from_settings(settings),
         }
     }
 
@@ -57,6 +60,17 @@ impl Parser {
             let parsing = spawn_blocking(move || format.parse(&bytes));
             return Ok(parsing.await.map_err(ToolError::internal)??);
         }
+        let may_need_ocr = matches!(format, Format::Pdf | Format::Picture);
+        let file = if may_need_ocr { bytes.clone() } else { Vec::new() };
+        match self.read_in_child(format, bytes).await? {
+            Reading::Whole(parsed) => Ok(parsed),
+            Reading::Paged(pages) => {
+                self.ocr.finish(pages, (format, &file), (self.program()?, self.memory)).await
+            }
+        }
+    }
+
+    async fn read_in_child(&self, format: Format, bytes: Vec<u8>) -> Result<Reading, ToolError> {
         let waiting = timeout(self.timeout * TURNS_TO_WAIT, self.turns.acquire());
         let _turn = waiting.await.map_err(|_| {
             ToolError::unavailable(
@@ -71,21 +85,24 @@ impl Parser {
         self.interpret(output.map_err(ToolError::internal)?).await
     }
 
-    fn start(&self, format: Format) -> Result<Child, ToolError> {
-        let program = self.program.as_ref().ok_or_else(|| {
+    fn program(&self) -> Result<&Path, ToolError> {
+        self.program.as_deref().ok_or_else(|| {
             ToolError::unavailable(
                 "This format is parsed in a child process, and the knowledge base runs inside \
                  another program. Set TOOLYARD_PARSER to the path of `toolyard` or `mcp-knowledge`.",
             )
-        })?;
-        let job = Job { format, memory: self.memory, timeout: self.timeout };
+        })
+    }
+
+    fn start(&self, format: Format) -> Result<Child, ToolError> {
+        let job = Job { task: Task::Parse(format), memory: self.memory, timeout: self.timeout };
         let job = serde_json::to_string(&job).map_err(ToolError::internal)?;
-        child::command(program).arg(FLAG).arg(job).spawn().map_err(|error| {
+        child::command(self.program()?).arg(FLAG).arg(job).spawn().map_err(|error| {
             ToolError::unavailable(format!("The parser (TOOLYARD_PARSER) cannot start: {error}."))
         })
     }
 
-    async fn interpret(&self, output: Output) -> Result<Parsed, ToolError> {
+    async fn interpret(&self, output: Output) -> Result<Reading, ToolError> {
         let is_starved = output.ran_out_of_memory();
         let Output { status, reply, complaint } = output;
         if reply.len() > MAX_REPLY_BYTES {

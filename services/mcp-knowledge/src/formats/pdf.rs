@@ -1,22 +1,30 @@
 //! PDF, a page at a time, with the headings and tables that its layout shows.
 
+mod direction;
+mod plain;
 mod predefined;
+mod scripts;
 
 use std::collections::BTreeMap;
 
 use lopdf::Document;
 use pdf_inspector::types::ItemType;
 use pdf_inspector::{
-    MarkdownOptions, OCR_REASON_INVISIBLE_TEXT_LAYER, OCR_REASON_SUSPECTED_GARBLED_TEXT,
-    PageMarkdown, PdfError, TextItem,
+    MarkdownOptions, OCR_REASON_INVISIBLE_TEXT_LAYER, OCR_REASON_SCANNED,
+    OCR_REASON_SUSPECTED_GARBLED_TEXT, PageMarkdown, PdfError, TextItem,
 };
 
-use super::draft::{Draft, Span};
-use super::{Link, Parsed, Result, Unreadable, markdown, text};
+use self::direction::Direction;
+use super::draft::Span;
+use super::pages::{Flaw, Page, Pages, Paragraph};
+use super::{Link, Result, Unreadable, text};
 
-const MAX_PAGES_NAMED: usize = 20;
+/// No more text than this is what a scanner or a stamp adds to a scan.
+const STAMP_BYTES: usize = 300;
+/// A page that draws more than this is not blank. Its letters may be outlines.
+const BLANK_PAGE_BYTES: usize = 2000;
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
+pub(super) fn read(bytes: &[u8]) -> Result<Pages> {
     // The layout reader mends some damage that this one refuses.
     let document = Document::load_mem(bytes).unwrap_or_default();
     let rewritten = predefined::in_unicode(&document);
@@ -30,57 +38,78 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
         items.entry(item.page).or_default().push(item);
     }
 
-    let mut draft = Draft::with_guessed_headings();
-    let (mut scanned, mut unmapped, mut doubted, mut has_sound_page) =
-        (vec![], vec![], vec![], false);
-    for page in pages {
+    let ids = document.get_pages();
+    let pages = pages.into_iter().map(|page| {
         let number = page.page + 1;
-        let items = items.remove(&number).unwrap_or_default();
-        let is_suspect = page.ocr_reason.as_deref() == Some(OCR_REASON_SUSPECTED_GARBLED_TEXT);
-        let text = tidy(text_of(page, &items, &document));
-        let is_blank = text.trim().is_empty();
-        if (is_blank && is_suspect) || text.matches(is_unmapped).count() * 20 > text.len() {
-            unmapped.push(number);
-        } else if !is_blank {
-            // The library takes the dots in a table of contents for garbled text.
-            let is_doubted = is_suspect && !text.contains(". . . .") && !text.contains(".....");
-            doubted.extend(is_doubted.then_some(number));
-            has_sound_page |= !is_doubted;
-            draft.page = Some(number);
-            markdown::write(&text, links(&items, &text), &mut draft)?;
-        } else if items.iter().any(|item| matches!(item.item_type, ItemType::Image)) {
-            scanned.push(number);
+        let mut items = items.remove(&number).unwrap_or_default();
+        let mut page = read_page(page, &mut items, &document);
+        let is_drawn_on = || {
+            items.iter().any(|item| matches!(item.item_type, ItemType::Image))
+                || ids
+                    .get(&number)
+                    .is_some_and(|&id| document.get_page_content(id).len() > BLANK_PAGE_BYTES)
+        };
+        if page.paragraphs.is_empty() && page.flaw.is_none() && is_drawn_on() {
+            page.flaw = Some(Flaw::Scanned);
         }
-    }
-    if !has_sound_page {
-        let has_no_text = unmapped.is_empty() && doubted.is_empty();
-        return Err(if has_no_text { Unreadable::Scanned } else { Unreadable::UnmappedFonts });
-    }
-
-    let warnings = [
-        warning("were left out, as they are scans or pictures", &scanned),
-        warning("were left out, as their fonts cannot be mapped to letters", &unmapped),
-        warning("may be garbled", &doubted),
-    ];
-    let parsed = draft.finish()?;
-    let title = stated_title(&document).or(parsed.title);
-    Ok(Parsed { title, warnings: warnings.into_iter().flatten().collect(), ..parsed })
+        page
+    });
+    Ok(Pages { title: stated_title(&document), pages: pages.collect() })
 }
 
-/// A page as Markdown.
-fn text_of(page: PageMarkdown, items: &[TextItem], document: &Document) -> String {
-    if !page.needs_ocr {
-        return page.markdown;
-    }
+fn read_page(page: PageMarkdown, items: &mut Vec<TextItem>, document: &Document) -> Page {
+    let number = Some(page.page + 1);
+    let is_because = |reason| page.ocr_reason.as_deref() == Some(reason);
+    let is_suspect = is_because(OCR_REASON_SUSPECTED_GARBLED_TEXT);
+    let is_changed = scripts::attach(items);
     // The library holds back any page that OCR might improve, such as a slide on a picture.
-    let options = MarkdownOptions { include_images: false, ..MarkdownOptions::default() };
-    let text = pdf_inspector::to_markdown_from_items(items.to_vec(), options);
+    let mut text =
+        if page.needs_ocr || is_changed { laid_out(items) } else { page.markdown.clone() };
     // It also passes over the invisible text that OCR lays on a scan.
-    if text.trim().is_empty() || page.ocr_reason.as_deref() == Some(OCR_REASON_INVISIBLE_TEXT_LAYER)
-    {
-        return document.extract_text(&[page.page + 1]).unwrap_or(text);
+    let is_layer =
+        page.needs_ocr && (text.trim().is_empty() || is_because(OCR_REASON_INVISIBLE_TEXT_LAYER));
+    let layer = is_layer.then(|| document.extract_text(&[page.page + 1]).ok()).flatten();
+    let is_layer = layer.is_some();
+    text = layer.unwrap_or(text);
+
+    let direction = Direction::of(&text);
+    if direction == Direction::Backwards && is_layer {
+        text = text.lines().map(direction::turned).collect::<Vec<_>>().join("\n");
+    } else if direction == Direction::Backwards {
+        items.iter_mut().for_each(|item| item.text = direction::turned(&item.text));
+        text = laid_out(items);
     }
-    text
+    let text = text::normalize(direction::respelled(&text.replace('\0', "")));
+    let is_blank = text.trim().is_empty();
+    if (is_blank && is_suspect) || text.matches(is_unmapped).count() * 20 > text.len() {
+        return Page { number, flaw: Some(Flaw::Unmapped), ..Page::default() };
+    }
+
+    // The library takes the dots in a table of contents for garbled text.
+    let is_garbled = is_suspect && !text.contains(". . . .") && !text.contains(".....");
+    let is_stamp = is_because(OCR_REASON_SCANNED) && !is_blank && text.len() < STAMP_BYTES;
+    let flaw = match direction {
+        _ if is_garbled => Some(Flaw::Garbled),
+        _ if is_stamp => Some(Flaw::MostlyPicture),
+        Direction::Backwards => Some(Flaw::Turned),
+        Direction::Unknown => Some(Flaw::DirectionUnknown),
+        Direction::Forwards => None,
+    };
+    let mut paragraphs = if is_layer { lines(&text) } else { plain::paragraphs(&text, items) };
+    add_links(items, &mut paragraphs);
+    Page { number, paragraphs, flaw }
+}
+
+/// As Markdown.
+fn laid_out(items: &[TextItem]) -> String {
+    let options = MarkdownOptions { include_images: false, ..MarkdownOptions::default() };
+    pdf_inspector::to_markdown_from_items(items.to_vec(), options)
+}
+
+fn lines(text: &str) -> Vec<Paragraph> {
+    let mut span = Span::default();
+    text.lines().for_each(|line| span.join("\n", Span::words(line)));
+    Vec::from_iter((!span.is_empty()).then_some(Paragraph { level: None, span }))
 }
 
 fn is_unmapped(character: char) -> bool {
@@ -88,26 +117,21 @@ fn is_unmapped(character: char) -> bool {
         || (character.is_control() && !character.is_whitespace())
 }
 
-/// Drops the tags for underlining and the like, and makes text again of each sentence that was
-/// taken for a heading because it stands alone.
-fn tidy(markdown: String) -> String {
-    let tags = ["<u>", "</u>", "<sub>", "</sub>", "</sup>", "\0"];
-    let plain = tags.iter().fold(markdown, |text, tag| text.replace(tag, "")).replace("<sup>", "^");
-    let lines = plain.lines().map(|line| match line.trim_start_matches('#').strip_prefix(' ') {
-        Some(words) if line.starts_with("##") && words.ends_with(['.', ',', ';', '。']) => words,
-        _ => line,
-    });
-    text::normalize(lines.collect::<Vec<_>>().join("\n"))
-}
-
 /// A PDF's link is a box on the page, so it is placed as far into the text as it is down the page.
-fn links(items: &[TextItem], text: &str) -> Vec<Link> {
-    let links = items.iter().filter_map(|link| {
-        let ItemType::Link(target) = &link.item_type else { return None };
+fn add_links(items: &[TextItem], paragraphs: &mut [Paragraph]) {
+    let length: usize = paragraphs.iter().map(|paragraph| paragraph.span.text.len()).sum();
+    for link in items {
+        let ItemType::Link(target) = &link.item_type else { continue };
         let above = items.iter().filter(|item| item.y > link.y + link.height).count();
-        Some(Link { target: target.clone(), offset: text.len() * above / items.len() })
-    });
-    links.collect()
+        let mut offset = length * above / items.len();
+        for Paragraph { span, .. } in &mut *paragraphs {
+            if offset < span.text.len() {
+                span.links.push(Link { target: target.clone(), offset });
+                break;
+            }
+            offset -= span.text.len();
+        }
+    }
 }
 
 /// Programs fill this field with a placeholder or with the name of the source file.
@@ -123,15 +147,6 @@ fn stated_title(document: &Document) -> Option<String> {
             .iter()
             .any(|end| lower.ends_with(end));
     (!title.is_empty() && !is_filler).then_some(title)
-}
-
-fn warning(fate: &str, pages: &[u32]) -> Option<String> {
-    let mut named: Vec<_> = pages.iter().take(MAX_PAGES_NAMED).map(u32::to_string).collect();
-    if pages.len() > MAX_PAGES_NAMED {
-        named.push(format!("and {} more", pages.len() - MAX_PAGES_NAMED));
-    }
-    let named = named.join(", ");
-    (!pages.is_empty()).then(|| format!("These pages {fate}: {named}."))
 }
 
 impl From<PdfError> for Unreadable {

@@ -1,6 +1,8 @@
 mod binary;
 mod kinds;
+mod marks;
 mod markup;
+mod pages;
 mod tables;
 
 use proptest::prelude::*;
@@ -67,7 +69,7 @@ fn an_encoding_that_cannot_be_known_is_named_and_never_guessed() {
 #[test]
 fn source_code_is_text_and_other_types_are_unsupported() {
     assert_eq!(outline(&read("main.py", "# not a heading\n")), ["[] # not a heading\n"]);
-    assert!(refusal("photo.JPG", "x").contains("unsupported: .jpg is an image"));
+    assert!(refusal("photo.HEIC", "x").contains("unsupported: .heic must be saved as .png"));
     assert!(refusal("data.xyz", b"\x01\x00\x02").contains("unsupported"));
     assert_eq!(refusal("a.pdf", ""), "The file is empty.");
 }

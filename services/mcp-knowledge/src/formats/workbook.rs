@@ -13,7 +13,7 @@ use calamine::{
 
 use super::draft::{Draft, Span};
 use super::table::{self, Line};
-use super::{Parsed, Result, Unreadable};
+use super::{Parsed, Result, Unreadable, marks};
 
 /// How many cells a warning names.
 const MAX_NAMED_CELLS: usize = 10;
@@ -38,6 +38,8 @@ struct SparseRow {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
+    let marked = marks::written_out(bytes);
+    let bytes = marked.as_deref().unwrap_or(bytes);
     let mut workbook =
         open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| why_closed(bytes))?;
     let mut draft = Draft::default();

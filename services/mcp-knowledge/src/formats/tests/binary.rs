@@ -7,14 +7,14 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 
 use super::{links, outline, read, refusal};
 
-const PICTURE: &str = "q 612 0 0 792 0 0 cm /Scan Do Q";
+pub(super) const PICTURE: &str = "q 612 0 0 792 0 0 cm /Scan Do Q";
 pub(super) const SCHEMAS: &str = "http://schemas.openxmlformats.org";
 
-fn line(size: u32, height: u32, text: &str) -> String {
+pub(super) fn line(size: u32, height: u32, text: &str) -> String {
     format!("BT /Font {size} Tf 72 {height} Td ({text}) Tj ET\n")
 }
 
-fn pdf(pages: &[&str]) -> Document {
+pub(super) fn pdf(pages: &[&str]) -> Document {
     let mut pdf = Document::with_version("1.4");
     let font = dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica"};
     let scan = dictionary! {
@@ -46,7 +46,7 @@ fn pdf(pages: &[&str]) -> Document {
     pdf
 }
 
-fn saved(mut pdf: Document) -> Vec<u8> {
+pub(super) fn saved(mut pdf: Document) -> Vec<u8> {
     let mut bytes = Vec::new();
     pdf.save_to(&mut bytes).unwrap();
     bytes
@@ -90,7 +90,11 @@ fn a_pdf_has_page_numbers_and_a_section_runs_across_pages() {
         ]
     );
     assert_eq!((parsed.blocks[0].page, parsed.blocks[1].page), (Some(1), Some(4)));
-    assert!(parsed.warnings[0].ends_with("scans or pictures: 3."), "{:?}", parsed.warnings);
+    assert!(
+        parsed.warnings[0].contains("scans or pictures: 3. To read scans"),
+        "{:?}",
+        parsed.warnings
+    );
 }
 
 #[test]
@@ -155,7 +159,7 @@ fn a_word_file_keeps_its_headings_links_and_column_names() {
             xmlns:w="{SCHEMAS}/wordprocessingml/2006/main"
             xmlns:r="{SCHEMAS}/officeDocument/2006/relationships"><body>
         {}<p>{}<hyperlink r:id="hyperlink">{}</hyperlink></p>{}
-        <tbl>{}{}</tbl><p/><tbl>{}{}</tbl></body></document>"#,
+        <tbl>{}{}</tbl><p/><tbl>{}{}</tbl><p/><tbl>{}{}</tbl></body></document>"#,
         heading(0, "Travel"),
         run("For ERR_4012 see "),
         run("rates"),
@@ -164,6 +168,8 @@ fn a_word_file_keeps_its_headings_links_and_column_names() {
         row("Oslo", "140"),
         row("Owner", "Ann"),
         row("Status", "Draft"),
+        row("Bern", "95"),
+        row("Rome", "10^2"),
     );
     let parts = [
         ("word/document.xml", document),
@@ -176,7 +182,8 @@ fn a_word_file_keeps_its_headings_links_and_column_names() {
         outline(&parsed),
         [
             "[Travel] For ERR_4012 see rates",
-            "[Travel/Limits] City: Oslo\nNight: 140\n\nOwner | Ann\n\nStatus | Draft"
+            "[Travel/Limits] City: Oslo\nNight: 140\n\nOwner | Ann\n\nStatus | Draft\n\n\
+             Bern | 95\n\nRome | 10^2"
         ]
     );
     assert_eq!(links(&parsed), [("rates.xlsx", "rates")]);

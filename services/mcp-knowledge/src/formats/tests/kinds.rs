@@ -92,7 +92,11 @@ fn a_mail_has_its_people_and_its_text_and_names_its_attachments() {
         Content-Type: text/html; charset=iso-8859-1\nContent-Transfer-Encoding: quoted-printable\n\n\
         <p>At the caf=E9.<p hidden>draft\n--b\nContent-Type: application/pdf\n\
         Content-Disposition: attachment; filename=map.pdf\n\n%PDF\n--b--\n";
-    for saved in [mail.to_owned(), format!("\u{feff}{}", mail.replace('\n', "\r\n"))] {
+    for saved in [
+        mail.to_owned(),
+        format!("\u{feff}{}", mail.replace('\n', "\r\n")),
+        mail.replace('\n', "\r"),
+    ] {
         let parsed = read("a.eml", saved);
         let text = "[Keys] From: Büro <office@example.com>\nTo: all@example.com\n\
                     Date: 2026-03-03T09:00:00+01:00\n\nAt the café.";
@@ -100,6 +104,8 @@ fn a_mail_has_its_people_and_its_text_and_names_its_attachments() {
         assert_eq!(parsed.warnings, ["Attachments were left out: map.pdf."]);
     }
     assert!(read("a.eml", b"Subject: x\n\ncaf\xe9").warnings[0].contains("garbled"));
+    let mislabelled = "Subject: x\nContent-Type: text/plain; charset=iso-8859-1\n\ncafé";
+    assert!(read("a.eml", mislabelled).warnings[0].contains("garbled"));
     assert!(refusal("a.eml", "Only words.").contains("no sender"));
 }
 

@@ -6,7 +6,8 @@ use calamine::{Data, ExcelDateTime};
 pub(super) fn shown(value: &Data, format: &str) -> String {
     match value {
         Data::Empty => String::new(),
-        Data::String(text) | Data::DurationIso(text) => text.clone(),
+        Data::String(text) => text.clone(),
+        Data::DurationIso(text) => clock_time(text).unwrap_or_else(|| text.clone()),
         Data::DateTimeIso(text) => text.trim_end_matches("T00:00:00").replace('T', " "),
         Data::Bool(value) => value.to_string(),
         Data::Error(error) => error.to_string(),
@@ -27,6 +28,13 @@ fn number(value: f64, format: &str) -> String {
     } else {
         rounded(value).to_string()
     }
+}
+
+/// ODS writes 10:30 as `PT10H30M00S`.
+fn clock_time(duration: &str) -> Option<String> {
+    let (hours, rest) = duration.strip_prefix("PT")?.split_once('H')?;
+    let (minutes, seconds) = rest.strip_suffix('S')?.split_once('M')?;
+    Some(format!("{hours:0>2}:{minutes:0>2}:{seconds:0>2}"))
 }
 
 /// In ISO 8601, which reads the same in every country.
