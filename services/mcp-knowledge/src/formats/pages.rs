@@ -44,6 +44,7 @@ pub(super) enum Flaw {
     Doubtful,
     Turned,
     DirectionUnknown,
+    ScriptsAdrift,
 }
 
 impl Pages {
@@ -125,6 +126,7 @@ impl Flaw {
                  words may be wrong"
             }
             Self::DirectionUnknown => "have right-to-left text whose letters may be reversed",
+            Self::ScriptsAdrift => "have raised or lowered numbers that were read out of place",
         };
         let mut named: Vec<_> = pages.iter().take(MAX_PAGES_NAMED).map(u32::to_string).collect();
         if pages.len() > MAX_PAGES_NAMED {

@@ -57,14 +57,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<Pages> {
     Ok(Pages { title: stated_title(&document), pages: pages.collect() })
 }
 
-fn read_page(page: PageMarkdown, items: &mut Vec<TextItem>, document: &Document) -> Page {
+fn read_page(page: PageMarkdown, items: &mut [TextItem], document: &Document) -> Page {
     let number = Some(page.page + 1);
     let is_because = |reason| page.ocr_reason.as_deref() == Some(reason);
     let is_suspect = is_because(OCR_REASON_SUSPECTED_GARBLED_TEXT);
-    let is_changed = scripts::attach(items);
     // The library holds back any page that OCR might improve, such as a slide on a picture.
-    let mut text =
-        if page.needs_ocr || is_changed { laid_out(items) } else { page.markdown.clone() };
+    let mut text = if page.needs_ocr { laid_out(items) } else { page.markdown.clone() };
     // It also passes over the invisible text that OCR lays on a scan.
     let is_layer =
         page.needs_ocr && (text.trim().is_empty() || is_because(OCR_REASON_INVISIBLE_TEXT_LAYER));
@@ -93,7 +91,7 @@ fn read_page(page: PageMarkdown, items: &mut Vec<TextItem>, document: &Document)
         _ if is_stamp => Some(Flaw::MostlyPicture),
         Direction::Backwards => Some(Flaw::Turned),
         Direction::Unknown => Some(Flaw::DirectionUnknown),
-        Direction::Forwards => None,
+        Direction::Forwards => scripts::are_adrift(&text, items).then_some(Flaw::ScriptsAdrift),
     };
     let mut paragraphs = if is_layer { lines(&text) } else { plain::paragraphs(&text, items) };
     add_links(items, &mut paragraphs);

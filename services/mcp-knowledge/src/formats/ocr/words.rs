@@ -53,9 +53,9 @@ impl Words {
             && self.0.iter().all(|word| word.is_sure || !is_number(word))
     }
 
-    /// Puts the words on `page`, unless its own text is better, and gives the flaw that remains.
+    /// Puts the words on `page`, if they add anything, and gives the flaw that remains.
     pub(super) fn fill(self, page: &mut Page) -> Option<Flaw> {
-        // A page's own words are exact, so a picture must add much to replace them.
+        // OCR reads a page's own words too, so only a clear surplus comes from its picture.
         if page.flaw == Some(Flaw::MostlyPicture) && self.sure_letters() <= page.letters() * 5 / 4 {
             return (letters(&self.0) > page.letters() * 2 + 100).then_some(Flaw::Doubtful);
         }
@@ -64,7 +64,10 @@ impl Words {
         }
         let paragraphs = self.0.chunk_by(|a, b| a.paragraph == b.paragraph);
         let paragraphs = paragraphs.filter(|words| words.iter().any(|word| word.is_sure));
-        page.paragraphs = paragraphs.map(paragraph).filter(|it| !it.span.is_empty()).collect();
+        if page.flaw == Some(Flaw::Garbled) {
+            page.paragraphs.clear();
+        }
+        page.paragraphs.extend(paragraphs.map(paragraph).filter(|it| !it.span.is_empty()));
         (!self.are_sure()).then_some(Flaw::Doubtful)
     }
 

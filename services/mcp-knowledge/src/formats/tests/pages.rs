@@ -92,8 +92,15 @@ fn a_picture_is_checked_before_ocr_sees_it() {
 }
 
 #[test]
-fn a_raised_number_stays_with_its_base() {
-    let page = "BT /Font 12 Tf 72 700 Td (The tank holds 10) Tj ET \
-        BT /Font 7 Tf 168.1 708.5 Td (3) Tj ET BT /Font 12 Tf 172 700 Td ( litres of water.) Tj ET";
-    assert_eq!(read("a.pdf", saved(pdf(&[page]))).text, "The tank holds 10^3 litres of water.");
+fn a_raised_number_stays_with_its_base_or_the_page_is_named() {
+    let raised_to = |height: f32| {
+        let page = format!(
+            "BT /Font 12 Tf 72 700 Td (The tank holds 10) Tj ET BT /Font 7 Tf 167.5 {height} Td \
+             (3) Tj ET BT /Font 12 Tf 171.4 700 Td ( litres of water.) Tj ET"
+        );
+        read("a.pdf", saved(pdf(&[&page])))
+    };
+    let usual = raised_to(704.0);
+    assert_eq!((&*usual.text, usual.warnings.len()), ("The tank holds 10^3 litres of water.", 0));
+    assert!(raised_to(708.5).warnings[0].ends_with("read out of place: 1."));
 }

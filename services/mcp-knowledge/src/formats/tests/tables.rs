@@ -71,7 +71,7 @@ fn a_quote_that_never_closes_is_refused() {
 /// The text with each row on a line of its own.
 fn rows(name: &str, bytes: impl AsRef<[u8]>) -> String {
     let text = read(name, bytes).text;
-    let rows = text.trim_start_matches("## Costs\n\n").split("\n\n");
+    let rows = text.trim_start_matches("Costs\n\n").split("\n\n");
     rows.map(|row| row.replace('\n', "; ")).collect::<Vec<_>>().join("\n")
 }
 
@@ -134,7 +134,7 @@ fn a_group_above_the_header_is_part_of_each_name() {
         ("Shop,Plan,,Real,\n,May,June,May,June\nElm,1,2,3,4", text),
         (",Plan,,Real,\nShop,May,June,May,June\nElm,1,2,3,4", text),
         ("Shop,Plan,Plan,Real,Real\n,May,June,May,June\nElm,1,2,3,4", text),
-        ("Sales\nShop,Plan,,Real,\n,May,June,May,June\nElm,1,2,3,4", &format!("### Sales\n{text}")),
+        ("Sales\nShop,Plan,,Real,\n,May,June,May,June\nElm,1,2,3,4", &format!("Sales\n{text}")),
         ("Who,,Money\nname,city,pay\nBo,Oslo,2", "Who name: Bo; Who city: Oslo; Money pay: 2"),
         ("Part,Length,Mass\n,m,kg\nRod,2,3", "Part: Rod; Length m: 2; Mass kg: 3"),
         ("Shop,Sales,\n,2023,2024\nElm,1,2", "Shop: Elm; Sales 2023: 1; Sales 2024: 2"),
@@ -155,7 +155,7 @@ fn a_group_above_the_header_is_part_of_each_name() {
 fn each_table_of_a_sheet_has_its_own_header() {
     for (below, text) in [
         ("Cook,Years\nIda,51", "Cook: Ida; Years: 51"),
-        ("Staff\n\nCook,Years,Pay\nIda,51,9", "### Staff\nCook: Ida; Years: 51; Pay: 9"),
+        ("Staff\n\nCook,Years,Pay\nIda,51,9", "Staff\nCook: Ida; Years: 51; Pay: 9"),
         ("Name,City\nIda,Oslo", "Name: Ida; City: Oslo"),
         ("Ida,Oslo\nBo,Rome", "Ida | Oslo\nBo | Rome"),
         ("Oak,5\nAsh,6", "Shop: Oak; Tills: 5\nShop: Ash; Tills: 6"),
@@ -210,7 +210,7 @@ fn commas_in_a_single_column_make_no_pairs() {
         ("The Mill, Hull\n2 Oak Rd, Ely", "The Mill, Hull\n2 Oak Rd, Ely"),
         ("price\n1,5\n2", "price: 1,5\nprice: 2"),
         ("Ann\nBo", "Ann\nBo"),
-        ("Staff\nname, city\nAnn, Oslo", "### Staff\nname: Ann; city: Oslo"),
+        ("Staff\nname, city\nAnn, Oslo", "Staff\nname: Ann; city: Oslo"),
     ] {
         assert_eq!(rows("a.csv", csv), text);
     }
