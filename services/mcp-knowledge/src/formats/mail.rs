@@ -39,10 +39,13 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed> {
     Ok(Parsed { warnings: warnings.collect(), ..parsed })
 }
 
-/// As when `é` reads `Ã©`.
+/// As when `é` reads `Ã©`. Other short runs, such as `ß“`, pass for UTF-8 by chance.
 fn is_utf8_read_as_latin(text: &str) -> bool {
-    let continues = |rest: &str| rest.starts_with(|next| ('\u{a0}'..='\u{bf}').contains(&next));
-    text.contains("â€") || text.split(['Â', 'Ã', 'Ð']).skip(1).any(continues)
+    let is_telling = |run: &&str| run.starts_with(['Â', 'Ã', 'â']) || run.chars().count() > 3;
+    text.split(|c: char| c.is_ascii()).filter(is_telling).any(|run| {
+        let (bytes, _, is_other_script) = encoding_rs::WINDOWS_1252.encode(run);
+        !is_other_script && str::from_utf8(&bytes).is_ok()
+    })
 }
 
 fn envelope(mail: &Message) -> Span {
