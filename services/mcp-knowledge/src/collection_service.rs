@@ -12,7 +12,6 @@ use toolyard_tools::{Scope, ToolError};
 
 use crate::base::KnowledgeBase;
 use crate::collection::{Collection, check_changeable};
-use crate::formats;
 use crate::rights::Writable;
 use crate::store::{Result, summaries};
 use crate::writer::Removal;
@@ -53,7 +52,11 @@ impl CollectionService for Collections {
     ) -> Reply<wire::ListHoldingsResponse> {
         let listed = self.holdings(&Identity::of(request.extensions()), request.get_ref()).await;
         let (holdings, error) = parted(listed);
-        Ok(Response::new(wire::ListHoldingsResponse { holdings, parser: formats::VERSION, error }))
+        Ok(Response::new(wire::ListHoldingsResponse {
+            holdings,
+            parser: self.0.parser.version(),
+            error,
+        }))
     }
 
     async fn remove_synced(

@@ -39,7 +39,7 @@ pub(crate) struct Origin {
     pub url: Option<String>,
     /// That of the original, if a sync stored the document.
     pub version: Option<String>,
-    /// The [`formats::VERSION`] that read it.
+    /// The version of the parser that read it.
     pub parser: u32,
     pub is_markdown: Option<bool>,
 }

@@ -31,7 +31,7 @@ pub use child::parse_if_asked;
 pub(crate) use parser::Parser;
 
 /// Raise it when any file is read differently, so that unchanged files are read again.
-pub(crate) const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parsed {

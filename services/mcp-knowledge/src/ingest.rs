@@ -88,7 +88,7 @@ impl Submission {
         Self { collection, id, source, tags, content, synced: None }
     }
 
-    fn origin(&self) -> Origin {
+    fn origin(&self, parser: u32) -> Origin {
         let is_markdown = match &self.source {
             Source::Text { .. } => true,
             Source::File { name } => formats::is_markdown(name),
@@ -96,7 +96,7 @@ impl Submission {
         Origin {
             url: self.synced.as_ref().and_then(|synced| synced.url.clone()),
             version: self.synced.as_ref().map(|synced| synced.version.clone()),
-            parser: formats::VERSION,
+            parser,
             is_markdown: Some(is_markdown),
         }
     }
@@ -119,7 +119,8 @@ impl KnowledgeBase {
         on_progress: OnProgress<'_>,
     ) -> Result<Stored> {
         check_id(&submission.id)?;
-        let (fingerprint, origin) = (submission.fingerprint(), submission.origin());
+        let (fingerprint, origin) =
+            (submission.fingerprint(), submission.origin(self.parser.version()));
         // An id is unique across collections, so it may be taken where the caller cannot see.
         let old = self.store.summary(&View::unrestricted(), &submission.id).await?;
         if let Some(old) = &old {

@@ -66,6 +66,10 @@ impl Ocr {
         }
     }
 
+    pub(super) fn is_installed(&self) -> bool {
+        self.find("tesseract").is_some()
+    }
+
     /// Reads those pages of `file` that call for it, and makes a document of them all.
     pub(super) async fn finish(
         &self,

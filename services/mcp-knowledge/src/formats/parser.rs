@@ -45,6 +45,11 @@ impl Parser {
         }
     }
 
+    /// It also rises when OCR is installed, so that scanned pages which were left out get read.
+    pub(crate) fn version(&self) -> u32 {
+        2 * super::VERSION + u32::from(self.ocr.is_installed())
+    }
+
     /// Parses a file in the format that its name's extension stands for.
     pub(crate) async fn parse(&self, file_name: &str, bytes: Vec<u8>) -> Result<Parsed, ToolError> {
         self.parse_as(Format::of(file_name)?, bytes).await
