@@ -16,6 +16,7 @@ from typing import Any
 # What Toolyard needs from the caller's environment. The rest stays out, so that defaults are
 # what is measured and no store of the caller's is written to.
 INHERITED = ("HOME", "XDG_CACHE_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "TOOLYARD_MODEL_DIR")
+BACKEND_PORT = 8000
 START_SECONDS = 300
 
 _http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -73,6 +74,16 @@ class Toolyard:
                 url = f"http://127.0.0.1:{port}"
                 wait_until_healthy(url, process)
                 yield Service(url, process.pid)
+            finally:
+                process.terminate()
+
+    @contextmanager
+    def up(self, port_offset: int) -> Iterator[None]:
+        command = [str(self.binary), "up", "--port-offset", str(port_offset)]
+        with subprocess.Popen(command, env=self.environment(), stdout=sys.stderr) as process:
+            try:
+                wait_until_healthy(f"http://127.0.0.1:{BACKEND_PORT + port_offset}", process)
+                yield
             finally:
                 process.terminate()
 

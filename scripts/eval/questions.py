@@ -2,18 +2,16 @@
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from product import Toolyard, wait_until_healthy
+from product import Toolyard
 
 # The least that a release may score on the sets that the docs report.
 FLOORS = {"team-questions": {"first": 0.53, "first_five": 0.74}}
-BACKEND_PORT = 8000
 
 
 def main() -> None:
@@ -47,13 +45,8 @@ def stack(binary: Path, offset: int) -> Iterator[Toolyard]:
     with tempfile.TemporaryDirectory() as folder:
         settings = {"TOOLYARD_DATA_DIR": folder, "TOOLYARD_PORT_OFFSET": str(offset)}
         toolyard = Toolyard(binary, settings)
-        environment = toolyard.environment()
-        with subprocess.Popen([binary, "up"], env=environment, stdout=sys.stderr) as process:
-            try:
-                wait_until_healthy(f"http://127.0.0.1:{BACKEND_PORT + offset}", process)
-                yield toolyard
-            finally:
-                process.terminate()
+        with toolyard.up(offset):
+            yield toolyard
 
 
 if __name__ == "__main__":

@@ -213,7 +213,8 @@ impl TryFrom<String> for HttpUrl {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         match Url::parse(&text) {
             Ok(url) if !url.username().is_empty() || url.password().is_some() => {
-                Err("a URL is shown and stored as it is, so put its credentials in `headers`")
+                Err("a URL is shown and stored as it is, so put its credentials in `headers`, \
+                     or for Git in `secret`")
             }
             Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self(url)),
             _ => Err("expected a URL that starts with http:// or https://"),

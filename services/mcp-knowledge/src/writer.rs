@@ -157,17 +157,19 @@ pub(crate) fn mismatch(stored: &Model, own: &Model) -> ToolError {
     })
 }
 
+/// The collection that has the id may be hidden, so nothing is said of it.
+pub(crate) fn not_available(id: &str, collection: &str) -> ToolError {
+    ToolError::conflict(format!(
+        "The id {id:?} cannot be used in the collection {collection:?}, as it belongs to another."
+    ))
+}
+
 impl IfExists {
     /// Fails unless a document for `collection` may take the place of `old`.
     pub(crate) fn permit(self, old: &Summary, collection: &str) -> Result<()> {
         let id = &old.id;
         Err(ToolError::conflict(match self {
-            // The other collection may be hidden, so nothing is said of it.
-            _ if old.collection != collection => {
-                format!(
-                    "The id {id:?} cannot be used in the collection {collection:?}. Choose another."
-                )
-            }
+            _ if old.collection != collection => return Err(not_available(id, collection)),
             Self::Replace => return Ok(()),
             Self::ReplaceSynced if old.origin.version.is_some() => return Ok(()),
             Self::ReplaceSynced => {

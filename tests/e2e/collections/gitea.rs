@@ -90,7 +90,7 @@ async fn issues_and_a_wiki_are_followed_as_the_manual_shows() {
         team.api.post(&issues, json!({"title": format!("Fault {number}")})).await.ok();
     }
     let page = |title, text: &str| json!({"title": title, "content_base64": STANDARD.encode(text)});
-    for title in ["Boat shed", "Café hours", "Keys"] {
+    for title in ["On-call rota", "Café hours", "Keys"] {
         team.api
             .post(&format!("{wiki}/new"), page(title, &format!("All about: {title}.")))
             .await

@@ -26,6 +26,11 @@ async fn two_teams_each_upload_a_readme_and_a_removal_loses_nothing_unasked() {
         );
     }
     upload(backend, "typo").await.assert_problem(400, "no collection named \"typo\"");
+    for id in ["hr/README.md", "hr/unused.md"] {
+        let squatter =
+            json!({"documents": [{"document_id": id, "title": "Mine", "text": "Mine."}]});
+        backend.post("/api/documents", squatter).await.assert_problem(409, "belongs to another");
+    }
     let recent = backend.get("/api/documents?collections=hr,ops&updated_since=1h").await.ok();
     assert_eq!(ids(&recent["documents"]), ["hr/README.md", "ops/README.md"]);
     assert_eq!(backend.get("/api/documents?updated_since=2999-01-01").await.ok()["total"], 0);

@@ -43,7 +43,7 @@ async fn answer(State(pages): State<Arc<Mutex<Pages>>>, uri: Uri, headers: Heade
     if headers.get("x-key").is_none_or(|key| key != KEY) {
         return StatusCode::UNAUTHORIZED.into_response();
     } else if let Ok(status) = text.parse::<StatusCode>() {
-        return status.into_response();
+        return (status, [("location", "/sign-in")]).into_response();
     } else if headers.get("if-none-match").is_some_and(|known| *known == tag) {
         return StatusCode::NOT_MODIFIED.into_response();
     }
@@ -141,6 +141,8 @@ async fn a_site_that_is_down_failing_or_empty_loses_no_document() {
         &collection.sync().await,
         "docs/herons could not be synced. The site answered 500",
     );
+    site.set("/docs/herons", "302");
+    assert_failed(&collection.sync().await, "/sign-in for now");
     site.page("herons", "All about herons.");
     for (path, text, cause) in [
         ("/sitemap.xml", "503", "sitemap.xml could not"),

@@ -64,10 +64,11 @@ impl Feed for Folder {
 
 impl FolderSource {
     fn walk(&self) -> Result<Listing, ToolError> {
-        let unreadable =
-            |cause: &dyn std::fmt::Display| format!("The folder cannot be read whole: {cause}.");
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            format!("The folder {} cannot be read whole: {cause}.", self.path.display())
+        };
         std::fs::read_dir(&self.path)
-            .map_err(|error| ToolError::unavailable(unreadable(&error.kind())))?;
+            .map_err(|error| ToolError::unavailable(unreadable(&error)))?;
         let mut listing = Listing::default();
         for entry in toolyard_base::folder::walk(&self.path) {
             match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {

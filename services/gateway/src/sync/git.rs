@@ -132,7 +132,9 @@ impl Feed for Git<'_> {
             None => self.fetch(blob, next).await?,
         };
         let content = self.pack.insert(pack).read(blob).await?;
-        if content.starts_with(LFS_POINTER) {
+        if content.len() > self.remote.file_limit {
+            return Err(too_large(self.remote.file_limit));
+        } else if content.starts_with(LFS_POINTER) {
             return Err(ToolError::invalid("The file is in Git LFS, which is not read."));
         }
         Ok(File {

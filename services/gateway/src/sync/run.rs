@@ -1,24 +1,20 @@
 //! One sync: list the source, store what has changed, and remove what is gone if that is certain.
 
+mod storing;
+
 use std::collections::{HashMap, HashSet};
 
-use axum::body::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use serde_json::json;
-use toolyard_proto::current::{
-    DocumentEnd, DocumentStatus, FileHeader, IngestOutcome, SyncedFile, ingest_request::Part,
-};
-use toolyard_runtime::grpc::document_error;
-use toolyard_tools::{CallContext, ErrorKind, JsonObject, Scope, ToolError, documents::id_within};
+use toolyard_tools::{CallContext, JsonObject, Scope, ToolError, documents::id_within};
 
 use super::{
     Source, Syncs, context,
-    feed::{Feed, File, Item, Version, digest, is_files_fault},
+    feed::{Feed, Item, Version, digest},
     folder::Folder,
     git::Git,
     ledger::{Claim, Problem},
-    report::{FileProblem, Outcome, Progress, Status},
+    report::{Outcome, Progress, Status},
     source::Kind,
     tools::Tools,
     web::Web,
@@ -26,15 +22,10 @@ use super::{
 use crate::{
     checkpoint::Request,
     knowledge::Holdings,
-    store::now,
     uploads::{ADD, DELETE},
 };
 
-/// Enough to fetch one file and parse another while a third is embedded.
-const FILES_AT_ONCE: usize = 3;
-const PIECE_BYTES: usize = 256 << 10;
-/// After this many outages in a row, the rest would fail too.
-const MOST_OUTAGES: usize = 5;
+const EMPTY: &str = "The source has no files, or none that its settings choose.";
 
 pub(super) struct Run<'a> {
     syncs: &'a Syncs,
@@ -102,6 +93,7 @@ impl<'a> Run<'a> {
 
     async fn follow(&self, feed: &mut dyn Feed) -> Result<(), ToolError> {
         let listing = feed.list().await?;
+        let is_empty = listing.items.is_empty();
         let Difference { changed, mut gone, moved } = self.compare(listing.items).await?;
         self.outcome.lock().progress = Some(Progress { done: 0, total: changed.len() });
         self.store_all(feed, &changed, &moved).await?;
@@ -116,13 +108,11 @@ impl<'a> Run<'a> {
         let moved: HashSet<_> = moved.values().collect();
         let vanished = gone.iter().filter(|id| !moved.contains(id)).count();
         let synced = self.holdings.documents.values().filter(|it| it.version.is_some()).count();
-        let doubt = match &listing.cut {
-            _ if 2 * vanished > synced => {
-                Some(format!("The source no longer has {vanished} of its {synced} documents."))
-            }
-            cut => cut.clone().filter(|_| !gone.is_empty()),
-        };
-        self.outcome.lock().warning = listing.cut;
+        let doubt = listing.cut.clone().filter(|_| !gone.is_empty()).or_else(|| {
+            (2 * vanished > synced)
+                .then(|| format!("The source no longer has {vanished} of its {synced} documents."))
+        });
+        self.outcome.lock().warning = listing.cut.or(is_empty.then(|| EMPTY.to_owned()));
         self.remove_unless_doubted(&gone, gap, doubt).await
     }
 
@@ -148,7 +138,7 @@ impl<'a> Run<'a> {
         (outcome.status, outcome.held) = (Status::Held, gone.len());
         outcome.error = doubt.map(|doubt| {
             format!(
-                "{doubt} Nothing was removed. If they are meant to go, run \
+                "{doubt} Nothing was removed. If the missing ones are meant to go, run \
                  `toolyard collection sync {} --confirm`.",
                 self.claim.collection
             )
@@ -209,126 +199,6 @@ impl<'a> Run<'a> {
             && problem.is_some_and(|it| it.hopeless == Some((version, parser)));
         self.outcome.lock().failed += usize::from(is_hopeless);
         Ok(is_hopeless)
-    }
-
-    async fn store_all(
-        &self,
-        feed: &mut dyn Feed,
-        items: &[Item],
-        moved: &HashMap<String, String>,
-    ) -> Result<(), ToolError> {
-        let files = stream::unfold((feed, items), |(feed, items)| async move {
-            let (item, next) = items.split_first()?;
-            Some(((item, feed.read(item, next).await), (feed, next)))
-        });
-        let storing = files.map(|(item, file)| self.settle(item, file, moved.get(&item.path)));
-        storing.buffer_unordered(FILES_AT_ONCE).boxed().try_collect().await
-    }
-
-    async fn settle(
-        &self,
-        item: &Item,
-        file: Result<File, ToolError>,
-        moved_from: Option<&String>,
-    ) -> Result<(), ToolError> {
-        let version = match (&item.version, &file) {
-            (Version::Content(own) | Version::Stamp(own), _) => Some(version_of(own, item)),
-            (_, Ok(File { name, content, title, url, .. })) => {
-                let labels = json!([name, title, url]).to_string();
-                Some(version_of(&digest(&[labels.as_bytes(), content]), item))
-            }
-            _ => None,
-        };
-        let is_known_now = matches!(item.version, Version::Unknown);
-        if is_known_now && self.is_settled(item, version.clone()).await? {
-            self.outages.lock().in_a_row = 0;
-        } else {
-            let storing = async {
-                self.store(item, file?, version.clone().unwrap_or_default(), moved_from).await
-            };
-            let stored = storing.await;
-            self.note(item, version, stored).await?;
-        }
-        self.outcome.lock().progress.iter_mut().for_each(|progress| progress.done += 1);
-        let outages = self.outages.lock();
-        match outages.first.as_ref().filter(|_| outages.in_a_row >= MOST_OUTAGES) {
-            Some(cause) => Err(ToolError::unavailable(format!("{cause} Nothing was removed."))),
-            None => Ok(()),
-        }
-    }
-
-    async fn store(
-        &self,
-        item: &Item,
-        file: File,
-        version: String,
-        moved_from: Option<&String>,
-    ) -> Result<DocumentStatus, ToolError> {
-        let File { name, content, title, url, changed_at } = file;
-        // Later on, a change counts from when it is seen, so that whoever asks what is new misses none.
-        let is_backfill =
-            self.claim.is_first && !self.holdings.documents.contains_key(&self.id_of(item));
-        let updated_at = changed_at.filter(|&time| is_backfill && (0..now()).contains(&time));
-        let (url, moved_from) = (url.or_else(|| item.url.clone()), moved_from.cloned());
-        let header = FileHeader {
-            name,
-            document_id: self.id_of(item),
-            collection: self.claim.collection.clone(),
-            synced: Some(SyncedFile { version, url, title, updated_at, moved_from }),
-            ..FileHeader::default()
-        };
-        let content = Bytes::from(content);
-        let pieces: Vec<_> =
-            content.chunks(PIECE_BYTES).map(|it| Part::Content(content.slice_ref(it))).collect();
-        let parts = stream::iter(pieces.into_iter().chain([Part::End(DocumentEnd {})]));
-        let status =
-            self.syncs.knowledge.store(Part::File(header), parts, &self.context, None).await?;
-        document_error(&status).map_or(Ok(status), Err)
-    }
-
-    /// Counts what became of a file, and keeps its failure or its warnings.
-    async fn note(
-        &self,
-        item: &Item,
-        version: Option<String>,
-        stored: Result<DocumentStatus, ToolError>,
-    ) -> Result<(), ToolError> {
-        let (mut shown, mut hopeless) =
-            (FileProblem { path: item.path.clone(), ..FileProblem::default() }, None);
-        match stored {
-            Ok(status) => {
-                let mut outcome = self.outcome.lock();
-                outcome.embedded += status.embedded as usize;
-                match status.outcome() {
-                    IngestOutcome::Created => outcome.created += 1,
-                    IngestOutcome::Replaced => outcome.replaced += 1,
-                    _ => outcome.unchanged += 1,
-                }
-                self.outages.lock().in_a_row = 0;
-                shown.warnings = status.warnings;
-            }
-            Err(error) => {
-                self.outcome.lock().failed += 1;
-                if !is_files_fault(&error) {
-                    let mut outages = self.outages.lock();
-                    outages.in_a_row += usize::from(!matches!(item.version, Version::Failed(_)));
-                    outages.first.get_or_insert_with(|| {
-                        format!("{} could not be synced. {error}", item.path)
-                    });
-                } else if error.kind != ErrorKind::Conflict {
-                    hopeless = version.map(|version| (version, self.holdings.parser));
-                }
-                shown.error = Some(format!("{:.1000}", error.message));
-            }
-        }
-        let (ledger, collection) = (&self.syncs.ledger, &self.claim.collection);
-        if shown.error.is_some() || !shown.warnings.is_empty() {
-            ledger.remember(collection, &item.path, &Problem { shown, hopeless }).await
-        } else if self.problems.contains_key(&item.path) {
-            ledger.forget::<Problem>(collection, &item.path).await
-        } else {
-            Ok(())
-        }
     }
 
     fn id_of(&self, item: &Item) -> String {

@@ -1,5 +1,7 @@
 //! Any API or MCP server as a source, through a tool that lists and a tool that reads.
 
+mod definition;
+
 use std::{
     collections::{HashMap, HashSet},
     time::Duration,
@@ -12,6 +14,8 @@ use serde_json::{Value, json};
 use toolyard_tools::{CallContext, JsonObject, Scope, ToolError};
 use url::Url;
 
+pub(super) use self::definition::ToolsSource;
+use self::definition::{Format, List, Read};
 use super::feed::{Feed, File, Item, Listing, Version, digest};
 use crate::{
     checkpoint::{Checkpoint, Request},
@@ -23,54 +27,6 @@ const LARGEST_REPLY: usize = 16 << 20;
 const MOST_PAGES: usize = 10_000;
 /// Of all that is kept from the pages until the items are read.
 const LARGEST_LISTING: usize = 256 << 20;
-/// Every filter runs on the reply, or on one of its items, with these variables.
-const VARIABLES: &str = ". as {$reply, $headers, $arguments, $item} | $reply";
-
-/// All strings but the tools' names and `format` are jq filters.
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ToolsSource {
-    list: List,
-    read: Option<Read>,
-    #[serde(default)]
-    format: Format,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct List {
-    tool: String,
-    #[serde(default)]
-    arguments: JsonObject,
-    items: Option<String>,
-    /// Gives the arguments that differ for the next page, or nothing after the last.
-    next: Option<String>,
-    id: String,
-    version: Option<String>,
-    title: Option<String>,
-    text: Option<String>,
-    url: Option<String>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Read {
-    tool: String,
-    /// Makes them from an item of the list.
-    arguments: String,
-    text: String,
-    title: Option<String>,
-    url: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Format {
-    #[default]
-    Markdown,
-    Html,
-    Text,
-}
 
 /// What the filters pick for one item.
 #[derive(Default, Deserialize)]
@@ -97,81 +53,6 @@ pub(super) struct Tools<'a> {
     context: CallContext,
     /// By path.
     listed: HashMap<String, Picked>,
-}
-
-impl ToolsSource {
-    pub(super) fn checked(self) -> Result<Self, String> {
-        match (&self.read, &self.list.text) {
-            (None, None) => {
-                Err("give `read`, or `list.text` if the list has each item's text".to_owned())
-            }
-            _ => Ok(self),
-        }
-    }
-
-    /// Fails unless the tools exist and only read, and the filters compile.
-    pub(super) async fn check(
-        &self,
-        checkpoint: &Checkpoint,
-        collection: &str,
-    ) -> Result<(), ToolError> {
-        let context = super::context(collection, Scope::Admin).within(CALL_TIME);
-        for tool in [&self.list.tool].into_iter().chain(self.read.as_ref().map(|read| &read.tool)) {
-            let target = checkpoint.judge(Request::of_sync(tool), &context).await;
-            if target.map_err(|error| ToolError::invalid(error.message))?.writes {
-                return Err(ToolError::invalid(format!(
-                    "A source's tools must be read-only, and {tool} is not. An MCP server's are only \
-                     if it was added with `trust_annotations`."
-                )));
-            }
-        }
-        let all =
-            self.page_filters().into_iter().chain(self.item_filters()).chain(self.read_filters());
-        for (name, filter) in all.filter_map(|(name, filter)| Some((name, filter?))) {
-            let compiled =
-                jq::run(&format!("{VARIABLES} | empty | ({filter}\n)"), &json!({})).await;
-            compiled.map_err(|error| ToolError::new(error.kind, format!("`{name}`: {error}")))?;
-        }
-        Ok(())
-    }
-
-    fn page_filters(&self) -> [(&str, Option<&str>); 2] {
-        [
-            ("list.items", self.list.items.as_deref().or(Some(".[]"))),
-            ("list.next", self.list.next.as_deref()),
-        ]
-    }
-
-    fn item_filters(&self) -> [(&str, Option<&str>); 6] {
-        let List { id, version, title, text, url, .. } = &self.list;
-        [
-            ("list.id", Some(id)),
-            ("list.version", version.as_deref()),
-            ("list.title", title.as_deref()),
-            ("list.text", text.as_deref()),
-            ("list.url", url.as_deref()),
-            ("read.arguments", self.read.as_ref().map(|read| &*read.arguments)),
-        ]
-    }
-
-    fn read_filters(&self) -> [(&str, Option<&str>); 3] {
-        let read = self.read.as_ref();
-        [
-            ("read.text", read.map(|read| &*read.text)),
-            ("read.title", read.and_then(|read| read.title.as_deref())),
-            ("read.url", read.and_then(|read| read.url.as_deref())),
-        ]
-    }
-
-    fn page_program(&self) -> String {
-        let [items, next] = self.page_filters();
-        let kept = if self.read.is_some() { "item: ., " } else { "" };
-        let (items, fields) = (named(items), fields(&self.item_filters()));
-        format!(
-            "{VARIABLES} | {{items: [{items} | . as $item | {{{kept}{fields}}}], next: [{}][0]}}",
-            named(next)
-        )
-    }
 }
 
 impl<'a> Tools<'a> {
@@ -210,14 +91,14 @@ impl<'a> Tools<'a> {
         let path = text_of(&picked.id).filter(|id| !id.trim().is_empty());
         let path =
             path.ok_or_else(|| ToolError::invalid("`list.id` gave an item no string or number."))?;
-        // A change of a filter must reach the items that have not changed.
-        let filters = json!([
-            self.source.item_filters(),
-            self.source.read_filters(),
-            format!("{:?}", self.source.format)
-        ]);
-        let stamp = json!([filters, picked.version, picked.title, picked.text, picked.arguments])
-            .to_string();
+        let stamp = json!([
+            self.source.recipe(),
+            picked.version,
+            picked.title,
+            picked.text,
+            picked.arguments
+        ])
+        .to_string();
         let version = match picked.version.is_null() && self.source.read.is_some() {
             true => Version::Unknown,
             false => Version::Stamp(digest(&[stamp.as_bytes()])),
@@ -282,7 +163,7 @@ impl Feed for Tools<'_> {
         let mut read = Picked::default();
         if let Some(Read { tool, .. }) = &self.source.read {
             let no_object = || ToolError::invalid("`read.arguments` must give an object.");
-            let program = format!("{VARIABLES} | {{{}}}", fields(&self.source.read_filters()));
+            let program = self.source.read_program();
             let picked = self.call(
                 tool,
                 listed.arguments.as_object().ok_or_else(no_object)?,
@@ -316,19 +197,6 @@ impl Feed for Tools<'_> {
     fn may_overlook(&self) -> bool {
         self.source.list.next.is_some()
     }
-}
-
-/// A filter whose errors say which it is.
-fn named((name, filter): (&str, Option<&str>)) -> String {
-    format!("(try ({}\n) catch error(\"`{name}` failed: \\(.)\"))", filter.unwrap_or("empty"))
-}
-
-/// The fields of a jq object, each with its filter's first output.
-fn fields(filters: &[(&str, Option<&str>)]) -> String {
-    let field = |&(name, filter): &(&str, _)| {
-        format!("{}: [{}][0]", name.rsplit('.').next().unwrap_or(name), named((name, filter)))
-    };
-    filters.iter().map(field).collect::<Vec<_>>().join(", ")
 }
 
 fn text_of(value: &Value) -> Option<String> {

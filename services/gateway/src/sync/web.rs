@@ -120,7 +120,7 @@ impl<'a> Web<'a> {
         let (file, validators, may_index) =
             match self.visitor.visit(url, known.map(|it| &it.validators)).await? {
                 Answer::Gone => return Ok(None),
-                Answer::Moved(to)
+                Answer::Moved { to, .. }
                     if *url == self.source.url.0 && self.scope.path_of(&to).is_none() =>
                 {
                     let to = &to[..url::Position::AfterPath];
@@ -128,7 +128,16 @@ impl<'a> Web<'a> {
                         "It redirects to {to}, which is outside it."
                     )));
                 }
-                Answer::Moved(to) => return Ok(Some(Page { links: vec![to], ..Page::default() })),
+                // So a site answers when a session has ended, and the page is still there.
+                Answer::Moved { to, is_for_good: false }
+                    if known.is_some_and(|it| it.version.is_some()) =>
+                {
+                    let to = &to[..url::Position::AfterPath];
+                    return Err(ToolError::unavailable(format!("It redirects to {to} for now.")));
+                }
+                Answer::Moved { to, .. } => {
+                    return Ok(Some(Page { links: vec![to], ..Page::default() }));
+                }
                 Answer::NoDocument => return Ok(Some(Page::default())),
                 Answer::Unchanged => return Ok(known.cloned()),
                 Answer::Document { file, validators, may_index } => (file, validators, may_index),

@@ -20,6 +20,9 @@ use crate::sync::{feed::LONGEST_PATH, patterns::Patterns};
 /// A small pack can describe a tree of any size, by naming one folder many times.
 const MOST_ENTRIES: usize = 2_000_000;
 
+const TOO_LARGE: &str = "The repository has a file that is too large to unpack, and its server sends \
+    all files or none. There, run `git config uploadpack.allowFilter true`.";
+
 pub(super) struct Pack(Arc<Bundle>);
 
 /// Each file's path and content hash, and the commit's time in milliseconds.
@@ -34,25 +37,43 @@ impl Pack {
     ) -> Result<Self, ToolError> {
         blocking(move || {
             let folder = tempfile::tempdir().map_err(no_room)?;
-            let mut lines = StreamingPeekableIter::new(BufReader::new(reply), &[PacketLineRef::Flush], false);
+            let mut lines =
+                StreamingPeekableIter::new(BufReader::new(reply), &[PacketLineRef::Flush], false);
             lines.fail_on_err_lines(true);
             loop {
                 let line = lines.read_line().ok_or_else(|| broken("it has no files"))?;
-                if matches!(line.map_err(broken)?.map_err(broken)?, PacketLineRef::Data(b"packfile\n")) {
+                if matches!(
+                    line.map_err(broken)?.map_err(broken)?,
+                    PacketLineRef::Data(b"packfile\n")
+                ) {
                     break;
                 }
             }
             let mut pack = lines.as_read_with_sidebands(|_, _| std::ops::ControlFlow::Continue(()));
-            let options = Options { thread_limit: Some(1), alloc_limit_bytes: Some(limit), ..Options::default() };
+            let options = Options {
+                thread_limit: Some(1),
+                alloc_limit_bytes: Some(limit),
+                ..Options::default()
+            };
             let (mut progress, never) = (gix_utils::progress::Discard, AtomicBool::new(false));
             let no_base = None::<gix_object::find::Never>;
-            let written = Bundle::write_to_directory(&mut pack, Some(folder.path()), &mut progress, &never, no_base, hash, options);
+            let written = Bundle::write_to_directory(
+                &mut pack,
+                Some(folder.path()),
+                &mut progress,
+                &never,
+                no_base,
+                hash,
+                options,
+            );
             let written = written.map_err(|error| match error.is_resource_exhausted() {
-                true => ToolError::new(ErrorKind::TooLarge, "The repository has a file that is over TOOLYARD_MAX_DOCUMENT_SIZE, and its server cannot leave files out."),
+                true => ToolError::new(ErrorKind::TooLarge, TOO_LARGE),
                 false => broken(error),
             })?;
             // The files are mapped into memory, which outlasts their names, so a crash leaves none behind.
-            Ok(Self(Arc::new(written.to_bundle().ok_or_else(|| broken("it is empty"))?.map_err(broken)?)))
+            Ok(Self(Arc::new(
+                written.to_bundle().ok_or_else(|| broken("it is empty"))?.map_err(broken)?,
+            )))
         })
         .await
     }

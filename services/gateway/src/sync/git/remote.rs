@@ -25,6 +25,8 @@ use super::pack::Pack;
 const PATIENCE: Duration = Duration::from_secs(120);
 const LARGEST_ANSWER: usize = 4 << 20;
 const LARGEST_PACK: usize = 1 << 30;
+/// In a pack that has all files, which can be unpacked only together.
+const LARGEST_UNWANTED_FILE: usize = 256 << 20;
 
 pub(super) struct Remote {
     outbound: Outbound,
@@ -85,12 +87,13 @@ impl Remote {
     pub(super) async fn fetch_folders(&self, commit: ObjectId) -> Result<Pack, ToolError> {
         let filter = self.can_filter.then(|| "filter blob:none".to_owned());
         let arguments = [format!("want {commit}"), "deepen 1".to_owned()].into_iter().chain(filter);
-        self.fetch(arguments.collect(), LARGEST_PACK).await
+        self.fetch(arguments.collect(), LARGEST_PACK, self.file_limit.max(LARGEST_UNWANTED_FILE))
+            .await
     }
 
     pub(super) async fn fetch_files(&self, blobs: &[ObjectId]) -> Result<Pack, ToolError> {
         let wants = blobs.iter().map(|blob| format!("want {blob}"));
-        self.fetch(wants.collect(), self.file_limit.saturating_mul(2)).await
+        self.fetch(wants.collect(), self.file_limit.saturating_mul(2), self.file_limit).await
     }
 
     /// Forgejo counts too. Both answer at this address, if only to ask for a credential.
@@ -133,7 +136,12 @@ impl Remote {
         Ok(())
     }
 
-    async fn fetch(&self, mut arguments: Vec<String>, limit: usize) -> Result<Pack, ToolError> {
+    async fn fetch(
+        &self,
+        mut arguments: Vec<String>,
+        limit: usize,
+        object_limit: usize,
+    ) -> Result<Pack, ToolError> {
         arguments.extend(["ofs-delta", "no-progress", "done"].map(str::to_owned));
         let mut response = self.command("fetch", arguments).await?;
         let mut file = tokio::fs::File::from_std(tempfile::tempfile().map_err(no_room)?);
@@ -156,7 +164,7 @@ impl Remote {
         file.flush().await.map_err(no_room)?;
         let mut file = file.into_std().await;
         file.rewind().map_err(no_room)?;
-        Pack::from_reply(file, self.hash, self.file_limit).await
+        Pack::from_reply(file, self.hash, object_limit).await
     }
 
     async fn command(

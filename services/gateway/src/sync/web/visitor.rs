@@ -49,7 +49,7 @@ pub(super) enum Answer {
     Document { file: File, validators: Validators, may_index: bool },
     NoDocument,
     Unchanged,
-    Moved(Url),
+    Moved { to: Url, is_for_good: bool },
     Gone,
 }
 
@@ -116,10 +116,16 @@ impl Visitor {
         let location =
             text_of(&response, header::LOCATION).and_then(|to| response.url().join(&to).ok());
         match (response.status(), location) {
-            _ if response.url() != url => Ok(Answer::Moved(response.url().clone())),
+            // The client has followed a 307 or a 308. A sign-in page is told where to return to.
+            _ if response.url() != url => Ok(Answer::Moved {
+                to: response.url().clone(),
+                is_for_good: response.url().query().is_none(),
+            }),
             (StatusCode::NOT_MODIFIED, _) if known.is_some() => Ok(Answer::Unchanged),
             (StatusCode::NOT_FOUND | StatusCode::GONE, _) => Ok(Answer::Gone),
-            (status, Some(to)) if status.is_redirection() => Ok(Answer::Moved(to)),
+            (status, Some(to)) if status.is_redirection() => {
+                Ok(Answer::Moved { to, is_for_good: matches!(status.as_u16(), 301 | 308) })
+            }
             (StatusCode::OK, _) => self.read(response).await,
             (status, _) => Err(refusal(status)),
         }
