@@ -4,7 +4,8 @@ ENV_FILE := $(if $(wildcard .env),--env-file .env)
 # The tests never download: they are handed the folder of the models, fetched once before they start.
 WITH_MODEL := TOOLYARD_MODEL_DIR="$$($(TOOLYARD) model fetch)" && export TOOLYARD_MODEL_DIR &&
 IGNORED_TESTS := cargo test --locked --workspace -- --ignored
-IN_BROWSER := $(WITH_MODEL) TOOLYARD="$(abspath $(TOOLYARD))" npm run --silent --prefix tests/browser
+WITH_PROGRAM := $(WITH_MODEL) TOOLYARD="$(abspath $(TOOLYARD))"
+BROWSER_SCRIPT := npm run --silent --prefix tests/browser
 STACK ?= $(if $(shell command -v cargo),embedded,$(if $(shell command -v docker),compose,embedded))
 
 .PHONY: run-demo demo-embedded demo-compose up down build dist eval bench lint check-compose screenshots
@@ -82,10 +83,10 @@ dist:
 	scripts/dist.sh $(TARGET)/release/toolyard $(TARGET)/dist
 
 test-browser: build tests/browser/node_modules
-	$(IN_BROWSER) test
+	$(WITH_PROGRAM) scripts/with-gitea.sh $(BROWSER_SCRIPT) test
 
 screenshots: build tests/browser/node_modules
-	$(IN_BROWSER) screenshots "$(abspath $(TARGET))/screenshots"
+	$(WITH_PROGRAM) $(BROWSER_SCRIPT) screenshots "$(abspath $(TARGET))/screenshots"
 
 tests/browser/node_modules: tests/browser/package-lock.json
 	npm ci --prefix tests/browser --no-audit --no-fund --ignore-scripts --loglevel error

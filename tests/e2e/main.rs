@@ -10,6 +10,7 @@ mod cli;
 mod collection_command;
 mod collections;
 mod composition;
+mod connections;
 mod contracts;
 mod demo;
 mod dependencies;

@@ -128,7 +128,10 @@ impl Service for Backend {
                 vec![store_health.clone(), tools_health.clone()],
             ))
             .with_routes(api::collections::routes(relay.clone()))
+            .with_routes(api::connections::routes(relay.clone()))
             .with_routes(api::access::routes(relay))
+            .with_audience(Audience::People, api::connections::FOR_PEOPLE)
+            .with_audience(Audience::Anyone, &[api::connections::CALLBACK])
             .with_audience(Audience::Callers(Scope::Read), api::FOR_CALLERS)
             .with_audience(Audience::Anyone, &["/", "/assets/{*path}"])
             .with_audience(Audience::Anyone, api::sign_in::OPEN)

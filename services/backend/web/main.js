@@ -3,6 +3,7 @@
 /** @import { Page, Session } from "./types.js" */
 /** @import { IconName } from "./ui/icons.js" */
 import { approvalPage } from "./account/approval.js";
+import { authorizedPage, connectionPage } from "./account/connections.js";
 import { askConsent } from "./account/consent.js";
 import { accountPage } from "./account/page.js";
 import { chatPage } from "./chat/page.js";
@@ -33,6 +34,8 @@ const ROUTES = [
   { name: "status", title: "Status", make: statusPage, icon: "pulse" },
   { name: "account", title: "Account", make: accountPage },
   { name: "approvals", title: "Approval", make: approvalPage },
+  { name: "connections", title: "Connect an account", make: connectionPage },
+  { name: "authorized", title: "Connect an account", make: authorizedPage },
 ];
 
 /** @param {Session} session */

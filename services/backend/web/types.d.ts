@@ -47,6 +47,15 @@ export interface Client {
   created_at: string;
 }
 
+export interface Connection {
+  source: string;
+  type: "header" | "query" | "basic" | "oauth";
+  per_person: boolean;
+  status: "not_connected" | "connected" | "refused";
+  origins: string[];
+  connected_at: string | null;
+}
+
 export interface Key {
   id: string;
   name: string;

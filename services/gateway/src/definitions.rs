@@ -11,6 +11,8 @@ use toolyard_tools::{JsonObject, ToolError};
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::connections::GivenAuth;
+
 /// Leaves half of a tool's 64 characters for its own name.
 const LONGEST_SOURCE_NAME: usize = 32;
 const LONGEST_NAME: usize = 128;
@@ -33,6 +35,9 @@ pub(crate) struct ApiDefinition {
     /// Sent with every call, and never shown again. An update without them keeps them.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
     pub(crate) headers: Option<Headers>,
+    /// A `type`, its fields, and a `secret` that is never shown again. An update without it keeps it.
+    #[schema(value_type = Option<Object>)]
+    pub(crate) auth: Option<GivenAuth>,
 }
 
 /// An MCP server that speaks Streamable HTTP.
@@ -47,6 +52,9 @@ pub(crate) struct ServerDefinition {
     /// Sent with every request, and never shown again. An update without them keeps them.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
     pub(crate) headers: Option<Headers>,
+    /// As for an API. Without it, a server that asks for OAuth gets that, for each person.
+    #[schema(value_type = Option<Object>)]
+    pub(crate) auth: Option<GivenAuth>,
     /// Believe the server when it calls a tool read-only. Otherwise all its tools count as writes.
     #[serde(default)]
     pub(crate) trust_annotations: bool,

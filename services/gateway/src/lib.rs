@@ -3,7 +3,8 @@
 //! The `registry` keeps what users add and publishes it to the `catalogue`. Every door calls through
 //! the `checkpoint`, which judges and records each call. `discovery` puts five tools in front of
 //! that, and `admin` changes it. `callers` knows who is behind a credential, and `oauth` and
-//! `sign_in` hand credentials out. `sync` keeps `collections` equal to their sources.
+//! `sign_in` hand credentials out. `sync` keeps `collections` equal to their sources. `connections`
+//! holds the credentials with which sources are called.
 
 mod admin;
 mod approvals;
@@ -13,6 +14,7 @@ mod catalogue;
 mod checkpoint;
 mod collections;
 mod config_file;
+mod connections;
 mod decider;
 mod definitions;
 mod discovery;
@@ -68,6 +70,7 @@ use crate::{
     checkpoint::Checkpoint,
     collections::Collections,
     config_file::ConfigFile,
+    connections::Connections,
     decider::Decider,
     discovery::{CatalogueDoor, Discovery, Guide},
     grants::Grants,
@@ -145,13 +148,20 @@ impl Service for Gateway {
         let vault = Vault::new(&self.key.map_or_else(kept_key, Ok)?)?;
         let outbound = Outbound::new(self.guard.clone())?;
         let declared = std::mem::take(&mut self.config.collections);
+        let pool = store::open(&self.database).await?;
         let sources = Sources {
+            connections: Connections {
+                pool: pool.clone(),
+                vault: vault.clone(),
+                outbound: outbound.clone(),
+                page: host.address().page(&Default::default()),
+                has_people: host.requires_credentials(),
+            },
             outbound: outbound.clone(),
             limits: self.limits,
             vault: vault.clone(),
             changed: changed.clone(),
         };
-        let pool = store::open(&self.database).await?;
         let builtin = BuiltinTools::connect(host, self.peers, changed.clone()).await;
         let catalogue = Arc::new(Catalogue::new(builtin.clone(), changed));
         let registry = Registry::start(

@@ -119,7 +119,7 @@ impl Offers {
         let words = asked.query.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
         let names = words.filter(|word| word.contains('_')).take(MOST_WORDS);
         let names = names.chain(asked.used_tools.iter().map(String::as_str));
-        let known = names.filter_map(|name| snapshot.position_of(name));
+        let known = names.flat_map(|name| snapshot.positions_of(name));
         let kept = known.filter(|at| usable.binary_search(at).is_ok()).take(MOST_USED).collect();
         let mut matches = self.search.rank(snapshot, usable, &asked.query, MATCHES_TRIED).await?;
         matches.positions.truncate(MATCHES_TRIED);

@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/3_samples.sql"),
     include_str!("../migrations/4_people.sql"),
     include_str!("../migrations/5_syncs.sql"),
+    include_str!("../migrations/6_connections.sql"),
 ];
 
 pub(crate) async fn open(database: &Database) -> Result<AnyPool, OpenError> {

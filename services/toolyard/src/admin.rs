@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     chat::items,
     client::{Client, ClientArgs},
+    connections::{self, AuthArgs},
     output::{say, table},
 };
 
@@ -57,6 +58,8 @@ pub(crate) struct NewApi {
     base_url: Option<String>,
     #[command(flatten)]
     headers: Headers,
+    #[command(flatten)]
+    auth: AuthArgs,
 }
 
 #[derive(Args)]
@@ -70,6 +73,8 @@ pub(crate) struct NewServer {
     trust_annotations: bool,
     #[command(flatten)]
     headers: Headers,
+    #[command(flatten)]
+    auth: AuthArgs,
 }
 
 #[derive(Args)]
@@ -127,6 +132,9 @@ impl<A: NewEntry> Manage<A> {
             print_list(&entries, A::PLURAL, A::COLUMNS, self.client.json)?;
             if !self.client.json {
                 entries.iter().try_for_each(|entry| warn_of(entry, A::COLUMNS[0]))?;
+                if let Action::Add(_) = self.action {
+                    entries.iter().try_for_each(connections::advise)?;
+                }
             }
             Ok(())
         })
@@ -236,7 +244,7 @@ impl NewEntry for NewApi {
     const COLUMNS: &[&str] = &["name", "tool_count", "title", "spec_url"];
 
     fn body(&self) -> anyhow::Result<Value> {
-        let Self { name, spec, base_url, headers } = self;
+        let Self { name, spec, base_url, headers, auth } = self;
         let mut body = json!({"name": name, "base_url": base_url, "headers": headers.object()?});
         if spec.contains("://") {
             body["spec_url"] = spec.as_str().into();
@@ -244,7 +252,7 @@ impl NewEntry for NewApi {
             let text = fs::read_to_string(spec).with_context(|| format!("cannot read {spec}"))?;
             body["spec"] = text.into();
         }
-        Ok(body)
+        auth.add_to(body)
     }
 }
 
@@ -253,7 +261,7 @@ impl NewEntry for NewServer {
     const COLUMNS: &[&str] = &["name", "tool_count", "url"];
 
     fn body(&self) -> anyhow::Result<Value> {
-        Ok(json!({
+        self.auth.add_to(json!({
             "name": self.name,
             "url": self.endpoint,
             "headers": self.headers.object()?,

@@ -7,6 +7,7 @@ mod admin;
 mod chat;
 mod client;
 mod collection;
+mod connections;
 mod demo;
 mod eval;
 mod help;
@@ -71,6 +72,8 @@ enum Command {
     Api(admin::Manage<admin::NewApi>),
     /// Add, list or remove MCP servers
     Server(admin::Manage<admin::NewServer>),
+    /// Connect your own account at an API or a server
+    Connection(connections::ConnectionArgs),
     /// Add, list or remove skills
     Skill(admin::Manage<admin::NewSkill>),
     /// Add, list or remove agents
@@ -131,6 +134,7 @@ fn main() -> ExitCode {
         Command::Reindex(args) => knowledge::reindex(&args),
         Command::Api(command) => command.run(),
         Command::Server(command) => command.run(),
+        Command::Connection(args) => connections::run(&args),
         Command::Skill(command) => command.run(),
         Command::Agent(command) => command.run(),
         Command::Policy(command) => command.run(),

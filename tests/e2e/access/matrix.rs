@@ -15,7 +15,8 @@ const SERVICES: [&str; 6] =
     ["backend", "gateway", "mcp-knowledge", "mcp-math", "mcp-users", "mcp-utility"];
 const METHODS: [Method; 5] =
     [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
-const OPEN: [&str; 15] = [
+const OPEN: [&str; 16] = [
+    "/api/connections/oauth/callback",
     "/.well-known/oauth-authorization-server",
     "/oauth/register",
     "/oauth/authorize",
@@ -56,7 +57,14 @@ const FOR_CALLERS: [&str; 18] = [
 /// More such routes, but none that is under them.
 const EXACTLY_FOR_CALLERS: [&str; 3] = ["/tools", "/tools/{name}", "/api/budgets"];
 /// How the routes start that a person may use, and a key that is no person's may not.
-const FOR_PEOPLE: [&str; 4] = ["/keys", "/clients", "/people/{id}/invitations", "/oauth/consent"];
+const FOR_PEOPLE: [&str; 6] = [
+    "/keys",
+    "/clients",
+    "/connections",
+    "/api/connections",
+    "/people/{id}/invitations",
+    "/oauth/consent",
+];
 
 struct Setting {
     stack: Locked,

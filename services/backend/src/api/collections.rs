@@ -29,6 +29,7 @@ macro_rules! relayed {
         }
     };
 }
+pub(super) use relayed;
 
 relayed! {
     /// List the collections that you may read

@@ -4,6 +4,7 @@ pub(crate) mod about;
 pub(crate) mod access;
 pub(crate) mod chat;
 pub(crate) mod collections;
+pub(crate) mod connections;
 pub(crate) mod conversations;
 pub(crate) mod documents;
 pub(crate) mod markdown;

@@ -1,4 +1,4 @@
-// A person's own page: who they are, and the clients and keys that act for them.
+// A person's own page: who they are, their connections, and the clients and keys that act for them.
 
 /** @import { Child, Client, Key, Page, Session } from "../types.js" */
 import { request, withQuery } from "../lib/api.js";
@@ -9,6 +9,7 @@ import { button, form, labelled } from "../ui/controls.js";
 import { confirmed, openDialog } from "../ui/dialog.js";
 import { badge, emptyState, load, toast } from "../ui/feedback.js";
 import { paged } from "../ui/list.js";
+import { connectionsSection } from "./connections.js";
 
 /**
  * @param {Session} session
@@ -16,6 +17,11 @@ import { paged } from "../ui/list.js";
  */
 export function accountPage({ me }) {
   const { person, groups = [], scopes } = me;
+  const connections = connectionsSection();
+  if (me.auth === "none" || (!person && scopes.includes("admin"))) {
+    const element = h("div", { class: "sheet" }, h("h1", {}, "Account"), connections.element);
+    return { element, show: connections.show };
+  }
   if (!person) {
     const advice = "Clients and keys belong to a person, and you have not signed in as one.";
     const nothing = emptyState("lock", "There is no account to show", advice);
@@ -24,6 +30,7 @@ export function accountPage({ me }) {
   const [clients, keys] = [h("div"), h("div")];
 
   function show() {
+    connections.show();
     load(clients, () => entries("clients", clientRow, "No client or browser is signed in."));
     load(keys, () =>
       entries("keys", keyRow, "You have no keys. A script or a chat app needs one."),
@@ -125,6 +132,7 @@ export function accountPage({ me }) {
     "div",
     { class: "sheet" },
     h("header", { class: "stack tight" }, h("h1", {}, me.caller), hint(facts)),
+    connections.element,
     section("Clients and browsers", another, clients),
     section("Keys", button("Create a key", createKey), keys),
   );

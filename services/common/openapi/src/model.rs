@@ -24,6 +24,9 @@ pub struct ImportedApi {
     pub title: String,
     pub description: String,
     pub skipped: Vec<Skipped>,
+    /// An `auth`, less its secrets, for each of the document's security schemes that has one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proposed_auth: Vec<Value>,
     pub(crate) operations: Vec<Operation>,
     pub(crate) schemas: Schemas,
 }
@@ -156,6 +159,15 @@ impl ImportedApi {
         self.operations.is_empty()
     }
 
+    /// Makes a key in the query part of every server's URL, so that no argument can set it.
+    pub fn reserve_query_key(&mut self, name: &str, placeholder: &str) {
+        for server in self.operations.iter_mut().filter_map(|it| it.server.as_mut()) {
+            if server.query_pairs().all(|(known, _)| known != name) {
+                server.query_pairs_mut().append_pair(name, placeholder);
+            }
+        }
+    }
+
     /// Every origin that calls, and so the configured headers, go to: `https://host:port`.
     pub fn origins(&self) -> BTreeSet<String> {
         let servers = self.operations.iter().filter_map(|operation| operation.server.as_ref());
@@ -167,6 +179,11 @@ impl Operation {
     /// Its method and path, which no other operation of the API has.
     pub(crate) fn label(&self) -> String {
         format!("{} {}", self.method, self.path)
+    }
+
+    /// These methods ask for the request back, which would show the secrets to the caller.
+    pub(crate) fn takes_secrets(&self) -> bool {
+        !matches!(self.method.as_str(), "TRACE" | "TRACK")
     }
 
     /// The template's path and its fixed query. Documents tell operations apart with a `#suffix`.

@@ -180,6 +180,11 @@ impl ApiTools {
 }
 
 impl Call<'_> {
+    /// Where the call goes, for a key to be put in its query. `None` if it may carry no secret.
+    pub fn url_for_keys(&mut self) -> Option<&mut Url> {
+        self.operation.takes_secrets().then(|| self.request.url_mut())
+    }
+
     pub async fn send(self, context: &CallContext) -> Result<ToolOutput, ToolError> {
         self.secrets.hide_in(call::send(self.client, self.operation, self.request, context).await)
     }

@@ -17,6 +17,18 @@ pub struct ToolError {
     /// Set if the kind is [`ErrorKind::NeedsApproval`].
     pub approval: Option<Box<PendingApproval>>,
     pub effect: Effect,
+    #[doc(hidden)]
+    pub credential: Option<Box<CredentialFault>>,
+}
+
+/// What is wrong with the credential for an upstream. It is known only within one process.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq)]
+pub enum CredentialFault {
+    /// The upstream answered 401, so it has not run the call.
+    Refused,
+    /// The caller can connect an account on this web page.
+    Wanted { link: String },
 }
 
 /// What a call that ended in an error has changed.
@@ -90,7 +102,14 @@ impl ToolError {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let was_cut = matches!(kind, ErrorKind::Timeout | ErrorKind::Cancelled);
         let effect = if was_cut { Effect::Unknown } else { Effect::None };
-        Self { kind, message: message.into(), output: None, approval: None, effect }
+        Self {
+            kind,
+            message: message.into(),
+            output: None,
+            approval: None,
+            effect,
+            credential: None,
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -150,6 +169,17 @@ impl ToolError {
     pub fn with_effect(mut self, effect: Effect) -> Self {
         self.effect = effect;
         self
+    }
+
+    #[doc(hidden)]
+    pub fn with_credential(mut self, fault: CredentialFault) -> Self {
+        self.credential = Some(Box::new(fault));
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn refuses_credential(&self) -> bool {
+        self.credential.as_deref() == Some(&CredentialFault::Refused)
     }
 
     /// The message and the effect's warning: all that a person or a model must be told.

@@ -28,6 +28,8 @@ mod validation;
 pub use argument_names::ArgumentNames;
 pub use caller::{Caller, Scope, person_of};
 pub use context::{CallContext, Origin, Progress, ProgressSink};
+#[doc(hidden)]
+pub use error::CredentialFault;
 pub use error::{Effect, ErrorKind, PendingApproval, ToolError};
 pub use execute::execute_arguments;
 #[doc(hidden)]

@@ -24,9 +24,14 @@ impl Secrets {
                 secrets.extend(value.rsplit(' ').next());
             }
         }
+        Self::of(secrets.into_iter().map(str::to_owned).collect())
+    }
+
+    #[doc(hidden)]
+    pub fn of(mut secrets: Vec<String>) -> Self {
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        Self(secrets.into_iter().map(str::to_owned).collect())
+        Self(secrets)
     }
 
     pub fn hide_in(&self, outcome: Result<ToolOutput, ToolError>) -> Result<ToolOutput, ToolError> {

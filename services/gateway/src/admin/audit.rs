@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The fields of a reply that say what was changed. A request's may hold secrets.
-const RECORDED: [&str; 13] = [
+const RECORDED: [&str; 14] = [
     "id",
     "name",
     "person",
@@ -33,6 +33,7 @@ const RECORDED: [&str; 13] = [
     "scopes",
     "agents",
     "origins",
+    "auth",
     "trust_annotations",
 ];
 

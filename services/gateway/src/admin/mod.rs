@@ -4,6 +4,7 @@ pub(crate) mod approvals;
 mod audit;
 mod clients;
 mod collections;
+mod connections;
 mod entries;
 mod keys;
 mod people;
@@ -45,6 +46,9 @@ pub(crate) const FOR_PEOPLE: &[&str] = &[
     "/clients",
     "/clients/{id}",
     "/people/{id}/invitations",
+    "/connections",
+    "/connections/{source}",
+    "/connections/{source}/authorize",
 ];
 const LARGEST_STORED_PAGE: usize = 256;
 const USUAL_PAGE: usize = 100;
@@ -112,6 +116,13 @@ pub(crate) fn routes(admin: Admin) -> OpenApiRouter {
         .routes(routes!(people::invite_person))
         .routes(routes!(clients::list_clients))
         .routes(routes!(clients::revoke_client))
+        .routes(routes!(connections::list_connections))
+        .routes(routes!(
+            connections::read_connection,
+            connections::put_connection,
+            connections::end_connection
+        ))
+        .routes(routes!(connections::begin_authorization, connections::finish_authorization))
         .routes(routes!(audit::search_audit))
         .route_layer(axum::middleware::from_fn_with_state(
             admin.checkpoint.audit.clone(),

@@ -65,8 +65,16 @@ struct BrokenSkill {
 impl Entry for ApiView {
     const NOUN: &str = "API";
     const PLURAL: &str = "apis";
-    const DERIVED: &[&str] =
-        &["tool_count", "deleted_tools", "error", "header_names", "origins", "title", "skipped"];
+    const DERIVED: &[&str] = &[
+        "tool_count",
+        "deleted_tools",
+        "error",
+        "header_names",
+        "origins",
+        "title",
+        "skipped",
+        "proposed_auth",
+    ];
     const KIND: Kind = Kind::Source;
     type Definition = ApiDefinition;
 

@@ -148,7 +148,7 @@ pub(super) async fn restore_tool(
 /// An admin sees denied tools too.
 fn view<'a>(snapshot: &'a Snapshot, context: &'a CallContext) -> Result<View<'a>, ToolError> {
     match Identity::from(context).has(Scope::Admin) {
-        true => Ok(snapshot.whole()),
+        true => Ok(snapshot.whole_for(context.caller.as_deref())),
         false => snapshot.seen_by(context),
     }
 }

@@ -20,7 +20,10 @@ pub(crate) use self::{
     target::Target,
     view::View,
 };
-use crate::source::{BuiltinTools, source_of};
+use crate::{
+    connections::holder_of,
+    source::{BuiltinTools, source_of},
+};
 
 pub(crate) struct Catalogue {
     builtin: Arc<BuiltinTools>,
@@ -82,8 +85,9 @@ impl Catalogue {
         name: &str,
         context: &CallContext,
     ) -> Result<(Arc<Snapshot>, usize), ToolError> {
-        let mut snapshot = self.snapshot();
-        if snapshot.position_of(name).is_none() {
+        let (mut snapshot, holder) = (self.snapshot(), holder_of(context.caller.as_deref()));
+        if !snapshot.positions_of(name).any(|at| snapshot.is_for(at, holder)) {
+            self.reach_own_edition(name, context).await?;
             let outage = self.reach_owner(name).await.err();
             snapshot = self.snapshot();
             if let (Some(outage), None) = (outage, snapshot.position_of(name)) {
@@ -109,6 +113,18 @@ impl Catalogue {
             return Ok(());
         }
         Err(ToolError::invalid(format!("`tools`: {}", snapshot.whole().unknown(tool))))
+    }
+
+    /// Fails with the link to connect, if the tool would be of a server that the caller has not.
+    async fn reach_own_edition(&self, tool: &str, context: &CallContext) -> Result<(), ToolError> {
+        let source =
+            source_of(tool).and_then(|it| self.snapshot().contents.sources.get(it).cloned());
+        match source.and_then(|source| source.tools.clone().ok()) {
+            Some(tools) if tools.access().is_some_and(|access| access.is_per_person()) => {
+                tools.list_own(context).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Asks whatever would own a tool that is not listed for its list. Fails if that is down.

@@ -17,7 +17,7 @@ use super::{Contents, search::Indexes};
 use crate::{
     definitions::{Agent, Skill},
     policy::{Action, Policy, ToolPattern},
-    source::{BuiltinTools, SourceTools, source_of},
+    source::{BuiltinTools, Edition, Readers, SourceTools, source_of},
 };
 
 const REMEMBERED_KEY_LIMITS: NonZeroUsize = NonZeroUsize::new(256).expect("it is not zero");
@@ -34,6 +34,9 @@ pub(crate) struct Snapshot {
     argument_names: HashMap<usize, ArgumentNames>,
     /// A built-in tool is here under its folded name, and any other under its exact one.
     position_by_key: HashMap<String, usize>,
+    /// For the first tool of a name, those of that name in other people's editions.
+    namesakes: HashMap<usize, Vec<usize>>,
+    pub(super) has_editions: bool,
     /// Each agent's tools, worked out when first needed.
     agent_tools: HashMap<String, OnceLock<BTreeSet<usize>>>,
     key_tools: Mutex<LruCache<Vec<String>, Arc<BTreeSet<usize>>>>,
@@ -46,6 +49,8 @@ pub(crate) struct Snapshot {
 pub(super) struct Owner {
     pub(super) name: Arc<str>,
     pub(super) tools: Arc<dyn SourceTools>,
+    /// `None` if its tools are the same for everyone.
+    pub(super) readers: Option<Arc<Readers>>,
 }
 
 impl Snapshot {
@@ -54,18 +59,27 @@ impl Snapshot {
         let added = (contents.sources.iter())
             .filter_map(|(name, source)| Some((name.as_str(), source.tools.clone().ok()?)));
         let (mut specs, mut owners, mut position_by_key) = (Vec::new(), Vec::new(), HashMap::new());
-        let mut sources = Vec::new();
+        let (mut sources, mut namesakes) = (Vec::new(), HashMap::<_, Vec<_>>::new());
         for (name, tools) in builtin.sources().chain(added) {
-            let (owner, first) = (Owner { name: name.into(), tools }, specs.len());
-            for spec in contents.kept(&*owner.tools).iter() {
-                if *position_by_key.entry(key(&spec.name)).or_insert(specs.len()) == specs.len() {
+            let (name, first) = (Arc::<str>::from(name), specs.len());
+            for owner in Owner::all_of(&name, tools) {
+                for spec in contents.kept(&*owner.tools).iter() {
+                    let earliest = *position_by_key.entry(key(&spec.name)).or_insert(specs.len());
+                    if earliest != specs.len() {
+                        if owner.readers.is_none() {
+                            tracing::warn!(
+                                tool = spec.name,
+                                "two tools have this name; the first is used"
+                            );
+                            continue;
+                        }
+                        namesakes.entry(earliest).or_default().push(specs.len());
+                    }
                     specs.push(spec.clone());
                     owners.push(owner.clone());
-                } else {
-                    tracing::warn!(tool = spec.name, "two tools have this name; the first is used");
                 }
             }
-            sources.push((owner.name, first..specs.len()));
+            sources.push((name, first..specs.len()));
         }
         let argument_names = give_legal_names(&mut specs);
         let matching = |spec: &ToolSpec| {
@@ -80,6 +94,8 @@ impl Snapshot {
             specs,
             indexes,
             sources,
+            has_editions: owners.iter().any(|owner| owner.readers.is_some()),
+            namesakes,
             owners,
             argument_names,
             position_by_key,
@@ -157,7 +173,7 @@ impl Snapshot {
             Some(start) => {
                 (0..self.specs.len()).filter(|&at| self.specs[at].name.starts_with(start)).collect()
             }
-            None => self.position_of(tool).into_iter().collect(),
+            None => self.positions_of(tool).collect(),
         }
     }
 
@@ -182,12 +198,36 @@ impl Snapshot {
         self.position_by_key.get(&key(name)).copied()
     }
 
+    /// The tool of this name in each edition that has one.
+    pub(crate) fn positions_of(&self, name: &str) -> impl Iterator<Item = usize> + use<'_> {
+        let first = self.position_of(name);
+        let others = first.and_then(|first| self.namesakes.get(&first));
+        first.into_iter().chain(others.into_iter().flatten().copied())
+    }
+
+    /// False for a tool of an edition that is not this holder's.
+    pub(super) fn is_for(&self, position: usize, holder: &str) -> bool {
+        self.owners[position].readers.as_ref().is_none_or(|readers| readers.include(holder))
+    }
+
     pub(super) fn owner(&self, position: usize) -> &Owner {
         &self.owners[position]
     }
 
     pub(super) fn is_stale(&self) -> bool {
         self.inputs.has_changed().unwrap_or(false)
+    }
+}
+
+impl Owner {
+    fn all_of(name: &Arc<str>, tools: Arc<dyn SourceTools>) -> Vec<Self> {
+        let owner = |tools, readers| Self { name: name.clone(), tools, readers };
+        match tools.editions() {
+            Some(editions) => (editions.into_iter())
+                .map(|Edition { readers, tools }| owner(tools, Some(readers)))
+                .collect(),
+            None => vec![owner(tools, None)],
+        }
     }
 }
 

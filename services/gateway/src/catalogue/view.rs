@@ -8,6 +8,7 @@ use toolyard_tools::{
 
 use super::{Snapshot, no_such};
 use crate::{
+    connections::holder_of,
     definitions::{Agent, Skill},
     source::Source,
 };
@@ -22,6 +23,8 @@ pub(crate) struct View<'a> {
     /// What the patterns of the caller's key match.
     key_tools: Option<Arc<BTreeSet<usize>>>,
     obeys_policies: bool,
+    /// Whose editions of per-person servers it has. `None` if everyone's.
+    holder: Option<&'a str>,
 }
 
 struct AgentPart<'a> {
@@ -35,7 +38,20 @@ impl Snapshot {
     /// For the admin API: denied tools too.
     pub(crate) fn whole(&self) -> View<'_> {
         let (caller, agent_id, agents, key_tools) = (None, None, None, None);
-        View { snapshot: self, caller, agent_id, agents, key_tools, obeys_policies: false }
+        View {
+            snapshot: self,
+            caller,
+            agent_id,
+            agents,
+            key_tools,
+            obeys_policies: false,
+            holder: None,
+        }
+    }
+
+    /// The same for showing to an admin, who sees no other person's edition of a server.
+    pub(crate) fn whole_for<'a>(&'a self, admin: Option<&'a Caller>) -> View<'a> {
+        View { holder: Some(holder_of(admin)), ..self.whole() }
     }
 
     /// Fails if the call names an agent that does not exist, or that its caller may not use.
@@ -56,7 +72,16 @@ impl Snapshot {
             None => Some(own_agents.iter().filter_map(|id| part(id)).collect()),
         };
         let key_tools = (!patterns.is_empty()).then(|| self.tools_matching(patterns));
-        Ok(View { snapshot: self, caller, agent_id, agents, key_tools, obeys_policies: true })
+        let holder = Some(holder_of(caller));
+        Ok(View {
+            snapshot: self,
+            caller,
+            agent_id,
+            agents,
+            key_tools,
+            obeys_policies: true,
+            holder,
+        })
     }
 }
 
@@ -79,7 +104,7 @@ impl<'a> View<'a> {
 
     /// The position of a tool that is shown.
     pub(crate) fn shown(&self, name: &str) -> Option<usize> {
-        self.snapshot.position_of(name).filter(|&at| self.shows(at))
+        self.snapshot.positions_of(name).find(|&at| self.shows(at))
     }
 
     /// The APIs and servers that have a tool to show, each with its name.
@@ -100,7 +125,7 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn locate(&self, name: &str) -> Result<usize, ToolError> {
-        let found = self.snapshot.position_of(name).filter(|&at| self.reaches(at));
+        let found = self.snapshot.positions_of(name).find(|&at| self.reaches(at));
         found.ok_or_else(|| self.unknown(name))
     }
 
@@ -131,6 +156,7 @@ impl<'a> View<'a> {
     fn hides_nothing(&self) -> bool {
         self.caller.is_none_or(|it| it.has(Scope::Write) && !it.is_limited())
             && self.agents.is_none()
+            && !self.snapshot.has_editions
             && !self.snapshot.denies_any(self.caller)
     }
 
@@ -141,6 +167,7 @@ impl<'a> View<'a> {
     fn reaches(&self, position: usize) -> bool {
         self.any_agent(|part| part.tools.is_none_or(|tools| tools.contains(&position)))
             && self.key_tools.as_ref().is_none_or(|tools| tools.contains(&position))
+            && self.holder.is_none_or(|holder| self.snapshot.is_for(position, holder))
     }
 
     fn subject(&self, position: usize) -> Subject<'a> {

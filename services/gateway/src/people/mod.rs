@@ -19,6 +19,7 @@ pub(crate) use self::{
 };
 use crate::{
     catalogue::no_such,
+    connections,
     definitions::slug,
     secrets::{self, denied},
     store::{self, storable},
@@ -119,6 +120,7 @@ impl People {
             let erase = "UPDATE people SET id = NULL, email = NULL, record = $2, issuer_groups = '' WHERE owner = $1";
             sqlx::query(erase).bind(&person.owner).bind(email).execute(&mut *transaction).await?;
             shut_out(&mut transaction, &person.owner).await?;
+            connections::forget_holder(&mut transaction, &person.owner).await?;
             transaction.commit().await
         };
         removing.await.map_err(store_error)

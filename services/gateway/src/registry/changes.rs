@@ -6,7 +6,7 @@ use serde::Serialize;
 use toolyard_sql::{read_error, store_error};
 use toolyard_tools::{Effect, ToolError};
 
-use super::{Kind, Registry, parse, settle, sources::Record};
+use super::{FIRST_ANSWER, Kind, Registry, parse, sources::Record};
 use crate::{
     catalogue::{Snapshot, no_such},
     definitions::{Agent, ApiDefinition, ServerDefinition, Skill},
@@ -39,7 +39,7 @@ impl Registry {
             None => (None, None),
         };
         let record = Record::Api(self.sources.import(api, earlier).await?);
-        self.put(Kind::Source, &name, &record, revision).await
+        self.put_source(&name, &record, revision).await
     }
 
     /// Imports an API's document again. If that fails, its tools stay as they are.
@@ -69,11 +69,39 @@ impl Registry {
             None => (None, None),
         };
         let record = Record::Server(self.sources.describe_server(server, earlier)?);
-        self.put(Kind::Source, &name, &record, revision).await?;
-        if let Some(source) = self.catalogue.snapshot().contents.sources.get(&*name) {
-            settle(source).await;
+        self.put_source(&name, &record, revision).await?;
+        if let Some(source) = self.catalogue.snapshot().contents.sources.get(&*name)
+            && source.probe_within(FIRST_ANSWER).await.is_err_and(|it| it.refuses_credential())
+        {
+            self.discover_auth(&name).await.map_err(|error| error.with_effect(Effect::Done))?;
         }
         Ok(())
+    }
+
+    async fn discover_auth(&self, name: &str) -> Result<(), ToolError> {
+        if let Some((record, revision)) =
+            self.to_replace(Kind::Source, name, Write::Replace).await?
+            && let Record::Server(record) = parse(&record)?
+            && let Some(record) = self.sources.with_discovered_auth(name, record).await?
+        {
+            self.put_source(name, &Record::Server(record), Some(revision)).await?;
+        }
+        Ok(())
+    }
+
+    /// Also deletes the connections that the source can no longer use.
+    async fn put_source(
+        &self,
+        name: &str,
+        record: &Record,
+        replaces: Option<i64>,
+    ) -> Result<(), ToolError> {
+        self.put(Kind::Source, name, record, replaces).await?;
+        let source = self.catalogue.snapshot().contents.sources.get(name).cloned();
+        let Some(Ok(tools)) = source.map(|source| source.tools.clone()) else { return Ok(()) };
+        let access = tools.access().filter(|access| access.unchanging().is_none());
+        let forgetting = self.sources.connections.forget_outdated(name, access.map(|it| &**it));
+        forgetting.await.map_err(|error| store_error(error).with_effect(Effect::Done))
     }
 
     /// Refuses a tool that is surely not there, unless the skill had it already.

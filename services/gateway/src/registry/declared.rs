@@ -15,6 +15,7 @@ use super::{
 use crate::{
     catalogue::Contents,
     config_file::ConfigFile,
+    connections::url_keys,
     definitions::ApiDefinition,
     source::{ApiDetails, Details, Source},
 };
@@ -122,8 +123,8 @@ impl Registry {
 
 fn not_imported(definition: &ApiDefinition, cause: &str) -> Arc<Source> {
     let details = ApiDetails {
-        spec_url: definition.spec_url.clone().map(|url| url.0),
-        base_url: definition.base_url.clone().map(|url| url.0),
+        spec_url: definition.spec_url.as_ref().map(|url| url_keys::hide(&url.0)),
+        base_url: definition.base_url.as_ref().map(|url| url_keys::hide(&url.0)),
         ..ApiDetails::default()
     };
     let message = format!("The API {} has not been imported. {cause}", &*definition.name);

@@ -1,6 +1,7 @@
 //! What users have added: kept in the store or declared in the config file, and published to the
 //! catalogue whenever it changes.
 
+mod auth;
 mod changes;
 mod credentials;
 mod declared;
@@ -72,6 +73,12 @@ impl Registry {
             Arc::new(Self { store, sources, catalogue, declared_apis, state, unreadable });
         registry.reload().await?;
         let snapshot = registry.catalogue.snapshot();
+        let connections = &registry.sources.connections;
+        for source in connections.unstored_sources().await? {
+            if !snapshot.contents.sources.contains_key(&source) {
+                connections.forget_outdated(&source, None).await?;
+            }
+        }
         let servers = join_all(snapshot.contents.sources.values().map(|source| settle(source)));
         tokio::join!(registry.import_declared(&stopping), servers).0?;
         tokio::spawn(stopping.run_until_cancelled_owned(registry.clone().follow_store()));

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderValue};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::{process::Command, sync::watch};
@@ -12,11 +12,16 @@ use toolyard_runtime::McpToolset;
 use toolyard_tools::ToolError;
 use url::Url;
 
-use super::credentials::{Credentials, Sealed, origin_of};
+use super::{
+    auth::{Locked, Unlocked, without_query},
+    credentials::{Credentials, Sealed, origin_of},
+};
 use crate::{
+    connections::{Access, Auth, AuthKind, Connections, GivenAuth, Proof, url_keys},
     definitions::{ApiDefinition, CommandDefinition, Headers, ServerDefinition},
     source::{
-        Api, ApiDetails, Details, Server, ServerDetails, ServerOptions, Shared, Source, SourceTools,
+        Api, ApiDetails, ConnectedServer, Details, Server, ServerDetails, ServerOptions, Shared,
+        Source, SourceTools,
     },
     vault::Vault,
 };
@@ -29,6 +34,7 @@ pub(crate) struct Sources {
     pub(crate) outbound: Outbound,
     pub(crate) limits: ApiLimits,
     pub(crate) vault: Vault,
+    pub(crate) connections: Connections,
     /// Told whenever a server's list changes.
     pub(crate) changed: watch::Sender<()>,
 }
@@ -46,13 +52,17 @@ pub(super) struct ApiRecord {
     document: Document,
     base_url: Option<Url>,
     credentials: Sealed,
+    #[serde(default)]
+    auth: Locked,
     imported: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ServerRecord {
     url: Url,
     credentials: Sealed,
+    #[serde(default)]
+    auth: Locked,
     trust_annotations: bool,
 }
 
@@ -64,13 +74,24 @@ enum Document {
 }
 
 impl Sources {
-    /// Imports an API. Its document and its headers, if not given, are those of `earlier`.
+    /// Imports an API. Its document, its headers and its `auth`, if not given, are those of `earlier`.
     pub(super) async fn import(
         &self,
         definition: ApiDefinition,
         earlier: Option<ApiRecord>,
     ) -> Result<ApiRecord, ToolError> {
-        let ApiDefinition { name, spec_url, spec, base_url, headers } = definition;
+        let ApiDefinition { name, spec_url, spec, base_url, headers, auth } = definition;
+        if auth
+            .as_ref()
+            .is_some_and(|it| it.auth.kind == AuthKind::Oauth && it.auth.token_url.is_none())
+        {
+            return Err(ToolError::invalid(
+                "`auth`: for an API, this type needs `authorization_url`, `token_url` and `client_id`.",
+            ));
+        }
+        let kept_auth = earlier.as_ref().map(|it| it.auth.clone()).unwrap_or_default();
+        let kept_urls = earlier.iter().flat_map(|it| it.spec_url().into_iter().chain(&it.base_url));
+        let kept_urls = kept_urls.cloned().collect();
         let (kept_document, kept_credentials) =
             earlier.map(|earlier| (earlier.document, earlier.credentials)).unzip();
         let document = match (spec_url, spec, kept_document) {
@@ -80,14 +101,20 @@ impl Sources {
             (None, None, Some(kept)) => kept,
             _ => return Err(ToolError::invalid("Give exactly one of `spec_url` and `spec`.")),
         };
-        let record = ApiRecord {
+        let mut record = ApiRecord {
             document,
             base_url: base_url.map(|url| url.0),
             credentials: kept_credentials.unwrap_or_default(),
+            auth: Locked::default(),
             imported: String::new(),
         };
-        let Some(Headers(headers)) = headers else { return self.import_again(&name, record).await };
-        let api = self.read_document(&record, &headers).await?;
+        let mut unlocked =
+            self.vault.revise(&name, auth, (&kept_auth, kept_urls), record.urls_mut())?;
+        let Some(Headers(headers)) = headers else {
+            return self.import_with(&name, record, unlocked).await;
+        };
+        let api = self.read_document(&record, &headers, &mut unlocked).await?;
+        record.auth = self.vault.lock(&name, &unlocked)?;
         let credentials = Credentials { headers, origins: api.origins() };
         let credentials = self.vault.seal(&name, &credentials)?;
         Ok(ApiRecord { credentials, imported: api.to_stored()?, ..record })
@@ -99,9 +126,20 @@ impl Sources {
         name: &str,
         record: ApiRecord,
     ) -> Result<ApiRecord, ToolError> {
+        let unlocked = self.vault.unlock(name, &record.auth)?;
+        self.import_with(name, record, unlocked).await
+    }
+
+    async fn import_with(
+        &self,
+        name: &str,
+        mut record: ApiRecord,
+        mut unlocked: Unlocked,
+    ) -> Result<ApiRecord, ToolError> {
         let credentials = self.vault.open(name, &record.credentials)?;
         credentials.cover(record.base_url.as_ref().map(origin_of))?;
-        let api = self.read_document(&record, &credentials.headers).await?;
+        let api = self.read_document(&record, &credentials.headers, &mut unlocked).await?;
+        record.auth = self.vault.lock(name, &unlocked)?;
         // An update starts with nothing imported, so it may empty an API on purpose.
         if api.is_empty()
             && ImportedApi::from_stored(&record.imported).is_ok_and(|old| !old.is_empty())
@@ -115,15 +153,20 @@ impl Sources {
         Ok(ApiRecord { imported: api.to_stored()?, ..record })
     }
 
-    /// A server's record. Its headers, if not given, are those of `earlier`.
+    /// A server's record. Its headers and its `auth`, if not given, are those of `earlier`.
     pub(super) fn describe_server(
         &self,
         definition: ServerDefinition,
         earlier: Option<ServerRecord>,
     ) -> Result<ServerRecord, ToolError> {
-        let ServerDefinition { name, url, headers, trust_annotations } = definition;
-        let (origin, url) = (origin_of(&url.0), url.0);
+        let ServerDefinition { name, url, headers, auth, trust_annotations } = definition;
+        let (origin, mut url) = (origin_of(&url.0), url.0);
         self.outbound.client_for(&url)?;
+        let (kept_auth, kept_urls) =
+            earlier.as_ref().map(|it| (it.auth.clone(), vec![it.url.clone()])).unwrap_or_default();
+        let mut unlocked = self.vault.revise(&name, auth, (&kept_auth, kept_urls), [&mut url])?;
+        unlocked.tie_to([origin.clone()].into())?;
+        let auth = self.vault.lock(&name, &unlocked)?;
         let credentials = match headers {
             Some(Headers(headers)) => {
                 let given = Credentials { headers, origins: [origin].into() };
@@ -135,7 +178,25 @@ impl Sources {
                 kept
             }
         };
-        Ok(ServerRecord { url, credentials, trust_annotations })
+        Ok(ServerRecord { url, credentials, auth, trust_annotations })
+    }
+
+    /// The record with OAuth for each person, if it was given no credential and its server offers that.
+    pub(super) async fn with_discovered_auth(
+        &self,
+        name: &str,
+        record: ServerRecord,
+    ) -> Result<Option<ServerRecord>, ToolError> {
+        let has_none = record.auth.shown.is_none()
+            && record.credentials.header_names.is_empty()
+            && !url_keys::has_hidden(&record.url);
+        if !has_none || !self.connections.offers_oauth(&without_query(&record.url)).await {
+            return Ok(None);
+        }
+        let given = GivenAuth { auth: Auth::discovered(), secret: None };
+        let mut unlocked = self.vault.revise(name, Some(given), (&record.auth, Vec::new()), [])?;
+        unlocked.tie_to([origin_of(&record.url)].into())?;
+        Ok(Some(ServerRecord { auth: self.vault.lock(name, &unlocked)?, ..record }))
     }
 
     /// For a large API this is a good deal of CPU work.
@@ -143,8 +204,9 @@ impl Sources {
         match record {
             Record::Api(record) => {
                 let mut details = ApiDetails {
-                    spec_url: record.spec_url().cloned(),
-                    base_url: record.base_url.clone(),
+                    spec_url: record.spec_url().map(url_keys::hide),
+                    base_url: record.base_url.as_ref().map(url_keys::hide),
+                    auth: record.auth.shown.clone(),
                     header_names: record.credentials.header_names.clone(),
                     ..ApiDetails::default()
                 };
@@ -154,7 +216,8 @@ impl Sources {
             Record::Server(record) => Source {
                 tools: self.connect(name, &record),
                 details: Details::Server(ServerDetails {
-                    url: Some(record.url),
+                    url: Some(url_keys::hide(&record.url)),
+                    auth: record.auth.shown,
                     header_names: record.credentials.header_names,
                     trust_annotations: record.trust_annotations,
                 }),
@@ -178,7 +241,8 @@ impl Sources {
             program
         };
         let connect = move |_: &HeaderMap| McpToolset::over_stdio(&*name, program.clone());
-        let details = ServerDetails { url: None, header_names: Vec::new(), trust_annotations };
+        let details =
+            ServerDetails { url: None, header_names: Vec::new(), auth: None, trust_annotations };
         Source {
             details: Details::Server(details),
             tools: Ok(Arc::new(Server::follow(options, Shared(Arc::default()), connect))),
@@ -189,12 +253,16 @@ impl Sources {
         &self,
         record: &ApiRecord,
         headers: &HeaderMap,
+        unlocked: &mut Unlocked,
     ) -> Result<ImportedApi, ToolError> {
+        unlocked.cover(record.base_url.as_ref().map(origin_of))?;
         let spec = match record.document.clone() {
-            Document::Url(url) => Spec::Url(url),
+            Document::Url(url) => Spec::Url(unlocked.reveal(&url)),
             Document::Text(text) => Spec::Inline(text.into()),
         };
-        self.api_client().import(spec, record.base_url.clone(), headers).await
+        let headers = unlocked.with_shared_header(headers)?;
+        let api = self.api_client().import(spec, record.base_url.clone(), &headers).await?;
+        unlocked.tie_to(api.origins()).map(|()| api)
     }
 
     fn load_api(
@@ -203,15 +271,28 @@ impl Sources {
         record: &ApiRecord,
         details: &mut ApiDetails,
     ) -> Result<Arc<dyn SourceTools>, ToolError> {
-        let api = ImportedApi::from_stored(&record.imported).map_err(|error| {
+        let mut api = ImportedApi::from_stored(&record.imported).map_err(|error| {
             ToolError::unavailable(format!("The stored API {name} cannot be read: {error:#}."))
         })?;
         (details.title, details.skipped) = (api.title.clone(), api.skipped.clone());
         details.origins = api.origins().into_iter().collect();
         let credentials = self.vault.open(name, &record.credentials)?;
         credentials.cover(api.origins())?;
-        let tools = self.api_client().tools(name, api, &credentials.headers);
-        Ok(Arc::new(Api::new(tools, Shared(credentials.headers.into()))))
+        let unlocked = self.vault.unlock(name, &record.auth)?;
+        unlocked.cover(api.origins())?;
+        let base_url = record.base_url.as_ref().map(|url| unlocked.reveal(url));
+        let proof = Proof::new(credentials.headers.clone(), base_url.as_ref());
+        let access = Access::new(name, unlocked.into_terms(None), proof, self.connections.clone())?;
+        // No argument may fill the place of a credential.
+        let (auth, mut taken) = (&access.terms.auth, credentials.headers);
+        taken.extend(auth.header().map(|name| (name, HeaderValue::from_static(""))));
+        if let Some(key) = auth.query_key() {
+            api.reserve_query_key(key, url_keys::HIDDEN);
+        }
+        if record.auth.shown.is_none() && record.credentials.header_names.is_empty() {
+            details.proposed_auth = std::mem::take(&mut api.proposed_auth);
+        }
+        Ok(Arc::new(Api::new(self.api_client().tools(name, api, &taken), access)))
     }
 
     fn connect(
@@ -223,11 +304,29 @@ impl Sources {
         credentials.cover([origin_of(&record.url)])?;
         let http = self.outbound.client_for(&record.url)?.clone();
         let options = self.options(name, record.url.to_string(), record.trust_annotations);
-        let (name, url) = (name.to_owned(), record.url.clone());
-        let connect = move |headers: &HeaderMap| {
-            McpToolset::over_http_client(&name, &url, http.clone(), headers)
+        let unlocked = self.vault.unlock(name, &record.auth)?;
+        unlocked.cover([origin_of(&record.url)])?;
+        let url = unlocked.reveal(&record.url);
+        let (terms, proof) =
+            (unlocked.into_terms(Some(&url)), Proof::new(credentials.headers, Some(&url)));
+        let access = Access::new(name, terms, proof, self.connections.clone())?;
+        let open = move |proof: &Proof, options: ServerOptions| -> Arc<dyn SourceTools> {
+            let (name, mut url, http) = (options.name.clone(), url.clone(), http.clone());
+            proof.put_keys(&mut url);
+            let connect = move |headers: &HeaderMap| {
+                McpToolset::over_http_client(&name, &url, http.clone(), headers)
+            };
+            let options = ServerOptions { secrets: proof.secrets(), ..options };
+            Arc::new(Server::follow(options, Shared(proof.headers.clone().into()), connect))
         };
-        Ok(Arc::new(Server::follow(options, Shared(credentials.headers.into()), connect)))
+        if let Some(proof) = access.unchanging() {
+            return Ok(open(proof, options));
+        }
+        let (address, changed) = (options.address.clone(), options.changed.clone());
+        // A session's list reaches the catalogue through the store, so nobody is told of it here.
+        let options = ServerOptions { changed: watch::Sender::default(), ..options };
+        let open = Box::new(move |proof: &Proof| open(proof, options.clone()));
+        Ok(Arc::new(ConnectedServer::follow(access, address, changed, open)))
     }
 
     fn options(&self, name: &str, address: String, trust_annotations: bool) -> ServerOptions {
@@ -236,6 +335,7 @@ impl Sources {
             address,
             trust_annotations,
             result_limit: self.limits.result,
+            secrets: Default::default(),
             changed: self.changed.clone(),
         }
     }
@@ -252,6 +352,14 @@ impl ApiRecord {
             Document::Text(_) => None,
         }
     }
+
+    fn urls_mut(&mut self) -> Vec<&mut Url> {
+        let spec_url = match &mut self.document {
+            Document::Url(url) => Some(url),
+            Document::Text(_) => None,
+        };
+        spec_url.into_iter().chain(&mut self.base_url).collect()
+    }
 }
 
 #[cfg(test)]
@@ -263,10 +371,20 @@ mod tests {
     use crate::catalogue::Contents;
 
     fn sources() -> Sources {
+        let outbound = Outbound::new(AddressGuard::default()).unwrap();
+        let vault = Vault::new(&"a key for these tests".into()).unwrap();
+        sqlx::any::install_default_drivers();
         Sources {
-            outbound: Outbound::new(AddressGuard::default()).unwrap(),
+            connections: Connections {
+                pool: sqlx::AnyPool::connect_lazy("sqlite::memory:").unwrap(),
+                vault: vault.clone(),
+                outbound: outbound.clone(),
+                page: String::new(),
+                has_people: false,
+            },
+            outbound,
             limits: ApiLimits::read(&Settings::default()),
-            vault: Vault::new(&"a key for these tests".into()).unwrap(),
+            vault,
             changed: watch::Sender::new(()),
         }
     }

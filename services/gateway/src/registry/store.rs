@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sqlx::AnyPool;
 
-use crate::catalogue::Kind;
+use crate::{catalogue::Kind, connections};
 
 pub(crate) struct Store(pub(crate) AnyPool);
 
@@ -64,7 +64,7 @@ impl Store {
         Ok(is_written)
     }
 
-    /// Removes an entry and, with a source, the record of which of its tools were deleted.
+    /// Removes an entry and, with a source, its connections and the record of its deleted tools.
     pub(super) async fn remove(&self, kind: Kind, name: &str) -> sqlx::Result<()> {
         let (mut transaction, _) = self.begin().await?;
         sqlx::query("DELETE FROM entries WHERE kind = $1 AND name = $2")
@@ -73,6 +73,7 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         if kind == Kind::Source {
+            connections::forget_source(&mut transaction, name).await?;
             sqlx::query("DELETE FROM entries WHERE kind = $1 AND substr(name, 1, length($2)) = $2")
                 .bind(Kind::DeletedTool.label())
                 .bind(format!("{name}__"))

@@ -1,19 +1,37 @@
 //! An imported REST API as a source.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use toolyard_openapi::{ApiTools, Route};
 use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolOutput, ToolSpec, Toolset};
 
-use super::{SourceTools, credentials::Credentials};
+use super::SourceTools;
+use crate::connections::{Access, Proof, Ticket};
 
 pub(crate) struct Api {
     tools: ApiTools,
-    credentials: Box<dyn Credentials>,
+    access: Arc<Access>,
 }
 
 impl Api {
-    pub(crate) fn new(tools: ApiTools, credentials: impl Credentials) -> Self {
-        Self { tools, credentials: Box::new(credentials) }
+    pub(crate) fn new(tools: ApiTools, access: Arc<Access>) -> Self {
+        Self { tools, access }
+    }
+
+    async fn send(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        proof: &Proof,
+        context: &CallContext,
+    ) -> Result<ToolOutput, ToolError> {
+        let mut call = self.tools.prepare(name, arguments, &proof.headers).await?;
+        if let Some(url) = call.url_for_keys() {
+            proof.put_keys(url);
+        }
+        let outcome = call.send(context).await;
+        proof.secrets().hide_in(outcome)
     }
 }
 
@@ -29,8 +47,14 @@ impl Toolset for Api {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        let headers = self.credentials.resolve(context).await?;
-        self.tools.prepare(name, arguments, &headers).await?.send(context).await
+        if let Some(proof) = self.access.unchanging() {
+            return self.send(name, arguments, proof, context).await;
+        }
+        let arguments = &arguments;
+        let sending = |ticket: Arc<Ticket>| async move {
+            self.send(name, arguments.clone(), &ticket.proof, context).await
+        };
+        self.access.with_ticket(context, sending).await
     }
 }
 
@@ -54,8 +78,15 @@ impl SourceTools for Api {
         arguments: &JsonObject,
         context: &CallContext,
     ) -> Result<(), ToolError> {
-        let headers = self.credentials.resolve(context).await?;
-        self.tools.prepare(tool, arguments.clone(), &headers).await.map(drop)
+        let proof = match self.access.unchanging() {
+            Some(proof) => proof.clone(),
+            None => self.access.ticket(context).await?.proof,
+        };
+        self.tools.prepare(tool, arguments.clone(), &proof.headers).await.map(drop)
+    }
+
+    fn access(&self) -> Option<&Arc<Access>> {
+        Some(&self.access)
     }
 
     /// A method says little: a POST may pay out money or delete an account.

@@ -2,9 +2,12 @@
 
 mod api;
 mod builtin;
+mod connected_server;
 mod credentials;
+mod editions;
 mod result_limit;
 mod server;
+mod sessions;
 
 use std::{sync::Arc, time::Duration};
 
@@ -18,9 +21,12 @@ use utoipa::ToSchema;
 pub(crate) use self::{
     api::Api,
     builtin::{BuiltinTools, DOCUMENT_SEARCH, KNOWLEDGE, Peer},
+    connected_server::ConnectedServer,
     credentials::Shared,
+    editions::{Edition, Readers},
     server::{Server, ServerOptions},
 };
+use crate::connections::{Access, Auth};
 
 /// How long a health check, or a call by a name not yet known, waits for a source that is not up.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -66,6 +72,21 @@ pub(crate) trait SourceTools: Toolset {
     fn fingerprint(&self, _tool: &str) -> Option<u64> {
         None
     }
+
+    /// Its credentials, where connections may be among them.
+    fn access(&self) -> Option<&Arc<Access>> {
+        None
+    }
+
+    /// If each person has tools of their own, these stand in the catalogue in its place.
+    fn editions(&self) -> Option<Vec<Edition>> {
+        None
+    }
+
+    /// Asks for the tools that the caller's connection gives. Fails with the link if there is none.
+    async fn list_own(&self, _context: &CallContext) -> Result<(), ToolError> {
+        Ok(())
+    }
 }
 
 /// An API or an MCP server that has been added.
@@ -90,6 +111,12 @@ pub(crate) struct ApiDetails {
     #[schema(value_type = Option<String>)]
     pub(crate) base_url: Option<Url>,
     pub(crate) header_names: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) auth: Option<Auth>,
+    /// What the document's security schemes offer, while the API has no `auth`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>, required = false)]
+    pub(crate) proposed_auth: Vec<serde_json::Value>,
     /// Every origin that calls, and so the headers, go to.
     pub(crate) origins: Vec<String>,
     /// The operations that could not be imported.
@@ -102,6 +129,8 @@ pub(crate) struct ServerDetails {
     #[schema(value_type = Option<String>)]
     pub(crate) url: Option<Url>,
     pub(crate) header_names: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) auth: Option<Auth>,
     pub(crate) trust_annotations: bool,
 }
 

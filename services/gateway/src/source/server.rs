@@ -17,8 +17,8 @@ use tokio_util::task::AbortOnDropHandle;
 use toolyard_openapi::tool_names;
 use toolyard_runtime::McpToolset;
 use toolyard_tools::{
-    Annotations, ArgumentValidator, CallContext, ErrorKind, JsonObject, ToolError, ToolList,
-    ToolOutput, ToolSpec, Toolset, unknown_tool,
+    Annotations, ArgumentValidator, CallContext, ErrorKind, JsonObject, Secrets, ToolError,
+    ToolList, ToolOutput, ToolSpec, Toolset, unknown_tool,
 };
 
 use super::{
@@ -35,6 +35,7 @@ pub(crate) struct Server {
     _following: AbortOnDropHandle<()>,
 }
 
+#[derive(Clone)]
 pub(crate) struct ServerOptions {
     pub(crate) name: String,
     /// Its URL, or its command line.
@@ -42,6 +43,8 @@ pub(crate) struct ServerOptions {
     pub(crate) trust_annotations: bool,
     /// The most bytes of a result, besides its images and sounds.
     pub(crate) result_limit: usize,
+    /// What the server is sent beside its headers, and may quote.
+    pub(crate) secrets: Secrets,
     /// Told whenever the list changes.
     pub(crate) changed: watch::Sender<()>,
 }
@@ -119,10 +122,11 @@ impl Toolset for Server {
             true => client.call(&theirs, arguments, context).await,
             false => client.call_once(&theirs, arguments, context).await,
         };
-        let bounded = outcome.and_then(|output| match context.whole_result {
-            Some(limit) => whole(output, limit),
-            None => Ok(cut(output, options.result_limit)),
-        });
+        let bounded =
+            options.secrets.hide_in(outcome).and_then(|output| match context.whole_result {
+                Some(limit) => whole(output, limit),
+                None => Ok(cut(output, options.result_limit)),
+            });
         bounded.map_err(|mut error| {
             if error.kind == ErrorKind::UnknownTool {
                 error.message =
@@ -184,7 +188,7 @@ impl Link {
     async fn refresh(&self, context: &CallContext) -> Result<(), ToolError> {
         let theirs = self.connection(context).await?.list(context).await.map_err(|error| {
             if error.kind != ErrorKind::Timeout {
-                return error;
+                return self.options.secrets.hide_in_error(error);
             }
             ToolError::unavailable(format!(
                 "The MCP server {} has not answered yet.",

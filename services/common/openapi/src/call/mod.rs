@@ -8,9 +8,9 @@ mod style;
 
 use std::time::Duration;
 
-use reqwest::{Request, Response, header::RETRY_AFTER};
+use reqwest::{Request, Response, StatusCode, header::RETRY_AFTER};
 use toolyard_base::telemetry;
-use toolyard_tools::{CallContext, ErrorKind, ToolError, ToolOutput};
+use toolyard_tools::{CallContext, CredentialFault, ErrorKind, ToolError, ToolOutput};
 use tracing::{Instrument, Span, field::Empty};
 
 pub(crate) use self::{request::request, routes::refuse_detour};
@@ -41,9 +41,17 @@ pub(crate) async fn send(
     let exchange = async {
         telemetry::inject(request.headers_mut());
         let pauses: &[_] = if operation.annotations().read_only { &PAUSES } else { &[] };
+        let origin = request.url().origin();
         let response = send_with_retries(client, request, pauses, context).await?;
         Span::current().record("http.response.status_code", i64::from(response.status().as_u16()));
-        reply::read(operation, response, client.limits.result, context).await
+        // No credential follows a redirect to another origin.
+        let is_refusal =
+            response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == origin;
+        let outcome = reply::read(operation, response, client.limits.result, context).await;
+        outcome.map_err(|error| match is_refusal && error.effect.is_none() {
+            true => error.with_credential(CredentialFault::Refused),
+            false => error,
+        })
     };
     let outcome = context.bound(exchange).instrument(span.clone()).await;
     outcome.inspect_err(|error| telemetry::record_failure(&span, format!("{:?}", error.kind)))

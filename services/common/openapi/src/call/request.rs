@@ -62,8 +62,7 @@ pub(crate) fn request(
         let text = style::expand(&parameter.name, &value, styling, Escape::None);
         headers.insert(name, header_value(parameter.argument(), &text)?);
     }
-    // These methods ask for the request back, which would show the secrets to the caller.
-    if !matches!(operation.method.as_str(), "TRACE" | "TRACK") {
+    if operation.takes_secrets() {
         headers.extend(configured.clone());
     }
     // A form can be read only under its own type, which has its boundary.

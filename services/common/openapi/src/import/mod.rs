@@ -11,6 +11,7 @@ mod parameters;
 mod parse;
 mod relations;
 mod schemas;
+mod security;
 mod servers;
 
 use std::time::{Duration, Instant};

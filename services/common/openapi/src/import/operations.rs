@@ -10,6 +10,7 @@ use super::{
     Allowance, Version,
     files::{Files, Node},
     schemas::Converter,
+    security,
     servers::Servers,
 };
 use crate::{
@@ -84,6 +85,7 @@ impl<'a> Reader<'a> {
             title: root.get("info").text("title").into(),
             description: root.get("info").text("description").into(),
             skipped,
+            proposed_auth: security::propose(self.files, &operations),
             operations,
             schemas: graph.into_schemas(),
         })

@@ -14,7 +14,7 @@ use toolyard_tools::{
 };
 use tracing::{Instrument, Span};
 
-use super::{EFFECT_KEY, next_change, span, streamable_http::Agent};
+use super::{EFFECT_KEY, connect_link::Asking, next_change, span, streamable_http::Agent};
 use crate::{
     Host, Identity, VERSION,
     calls::{CallEvent, call_events},
@@ -59,14 +59,15 @@ impl ToolsetHandler {
         arguments: JsonObject,
         parts: &Parts,
         meta: &model::RequestMetaObject,
+        asking: Option<Asking>,
         cancellation: CancellationToken,
-    ) -> impl Future<Output = Result<CallToolResult, ErrorData>> + Send + use<> {
+    ) -> impl Future<Output = Result<model::CallToolResponse, ErrorData>> + Send + use<> {
         let span = span::new(Some(parts), meta, "tools/call", Some(&name));
         let (tools, context) = (self.tools.clone(), self.context_of(Some(parts), &cancellation));
         async move {
             let _cancel_on_drop = context.cancellation.drop_guard_ref();
             let outcome = tools.call(&name, arguments, &context).instrument(span.clone()).await;
-            wire_result(outcome, &span)
+            wire_result(outcome, asking, &span)
         }
     }
 
@@ -141,6 +142,11 @@ impl ServerHandler for ToolsetHandler {
         request: Request,
     ) -> Result<model::CallToolResponse, ErrorData> {
         let token = request.meta.get_progress_token();
+        let is_stateless =
+            request.protocol_version() >= Some(model::ProtocolVersion::NO_INITIALIZE);
+        // A client that has been asked once gets the error, so that it cannot go round for ever.
+        let client = request.client_capabilities().filter(|_| params.input_responses.is_none());
+        let asking = client.and_then(|client| Asking::of(&client, is_stateless));
         let span = span::of(&request, "tools/call", Some(&params.name));
         let mut events = pin!(span.in_scope(|| call_events(
             self.tools.clone(),
@@ -152,7 +158,7 @@ impl ServerHandler for ToolsetHandler {
         while let Some(event) = events.next().await {
             match (event, &token) {
                 (CallEvent::Finished(outcome), _) => {
-                    return wire_result(outcome, &span).map(Into::into);
+                    return wire_result(outcome, asking, &span);
                 }
                 (CallEvent::Progress(progress), Some(token)) => {
                     let mut report =
@@ -262,10 +268,14 @@ pub(crate) fn wire_tool(spec: &ToolSpec) -> model::Tool {
 /// The specification makes an unknown tool a protocol error, and any other failure a result.
 fn wire_result(
     outcome: Result<ToolOutput, ToolError>,
+    asking: Option<Asking>,
     span: &Span,
-) -> Result<CallToolResult, ErrorData> {
-    if outcome.is_err() {
+) -> Result<model::CallToolResponse, ErrorData> {
+    if let Err(error) = &outcome {
         telemetry::record_failure(span, "tool_error");
+        if let Some(reply) = asking.and_then(|asking| asking.reply_to(error)) {
+            return reply;
+        }
     }
     let (output, failure) = match outcome {
         Ok(output) => (output, None),
@@ -288,7 +298,7 @@ fn wire_result(
     if let Some(effect) = failure.filter(|effect| !effect.is_none()) {
         result.meta.get_or_insert_default().insert(EFFECT_KEY.into(), serde_json::json!(effect));
     }
-    Ok(result)
+    Ok(result.into())
 }
 
 fn protocol_error(error: ToolError) -> ErrorData {

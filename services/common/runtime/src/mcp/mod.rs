@@ -1,6 +1,7 @@
 //! The MCP doors. The transports serve any rmcp handler, and [`ToolsetHandler`] makes one of a
 //! toolset.
 
+mod connect_link;
 mod exchange;
 mod handler;
 mod message;

@@ -9,7 +9,9 @@ use rmcp::{
     transport::streamable_http_client::StreamableHttpError,
 };
 use serde::Deserialize;
-use toolyard_tools::{Annotations, Content, Effect, ErrorKind, ToolError, ToolOutput, ToolSpec};
+use toolyard_tools::{
+    Annotations, Content, CredentialFault, Effect, ErrorKind, ToolError, ToolOutput, ToolSpec,
+};
 
 use crate::mcp::EFFECT_KEY;
 
@@ -76,7 +78,7 @@ pub(super) fn request_error(server: &str, error: ServiceError) -> ToolError {
         ServiceError::McpError(error) => {
             upstream(server, format!("answered with an error: {}", error.message))
         }
-        ServiceError::TransportSend(error) => unreachable(server, root_cause(&*error.error)),
+        ServiceError::TransportSend(error) => transport_error(server, &*error.error),
         ServiceError::TransportClosed => unreachable(server, "the connection closed"),
         error => upstream(server, format!("sent a reply that cannot be used: {error}")),
     };
@@ -105,9 +107,19 @@ fn was_refused(error: &ServiceError) -> bool {
 pub(super) fn handshake_error(server: &str, error: &ClientInitializeError) -> ToolError {
     match error {
         ClientInitializeError::TransportError { error, .. } => {
-            unreachable(server, root_cause(&*error.error))
+            transport_error(server, &*error.error)
         }
         error => unreachable(server, error),
+    }
+}
+
+fn transport_error(server: &str, error: &(dyn Error + 'static)) -> ToolError {
+    match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::AuthRequired(_)) => {
+            unreachable(server, "it answered 401 Unauthorized")
+                .with_credential(CredentialFault::Refused)
+        }
+        _ => unreachable(server, root_cause(error)),
     }
 }
 

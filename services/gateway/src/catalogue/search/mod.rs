@@ -74,7 +74,7 @@ impl Search {
         wanted: usize,
     ) -> Result<Matches, ToolError> {
         let query = query[..query.floor_char_boundary(LONGEST_QUERY)].trim();
-        let (index, named) = (index_of(snapshot).await?, snapshot.position_of(query));
+        let index = index_of(snapshot).await?;
         let rest = narrow(snapshot, index, &mut candidates, query);
         let may_be_a_question = rest.is_none()
             && Action::of_words(&split_words(query)).is_none_or(|it| it == Action::Read);
@@ -93,7 +93,7 @@ impl Search {
                 scores[place] = scores[place].max(inherited);
             }
         }
-        if let Some(place) = named.as_ref().and_then(place_of) {
+        if let Some(place) = snapshot.positions_of(query).find_map(|named| place_of(&named)) {
             scores[place] = f32::MAX;
         }
         let positions = order(&scores, wanted).into_iter().map(|place| candidates[place]).collect();
