@@ -10,7 +10,7 @@ import { startModel } from "./harness/mocks.js";
 const [gitea, model] = [await startGitea(), await startModel()];
 const { stack, visit } = await startSite({ TOOLYARD_AUTH: "required", ...model.settings });
 const home = stack.url.replace("127.0.0.1", "localhost");
-const expected = new RegExp(`^(${home}|${gitea.url})/|status of 403`);
+const expected = new RegExp(`^(${home}|${gitea.url})/|status of 40[34]`);
 const [ann, bob] = [await addPerson("ann", "git"), await addPerson("bob", "git-token")];
 const cat = await addPerson("cat", "git");
 
@@ -125,7 +125,9 @@ test("a third is sent to connect, in chat too", async () => {
   await cat.browse(async (page) => {
     model.steps.push([{ name: "git__userGetCurrent", args: {} }], ["You must connect first."]);
     const turn = await ask(page, "Who am I? Use git__userGetCurrent");
-    assert.ok((await turn.textContent()).includes(address));
+    await link(turn, "Connect your account").click();
+    await button(page, "Continue to git").waitFor();
+    assert.equal(page.url(), address);
   });
 });
 

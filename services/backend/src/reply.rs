@@ -83,12 +83,17 @@ pub(crate) struct CallRecord {
     /// It was not sent: an earlier try of the turn made the same write, and this is its result.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) reused: bool,
+    /// It was refused for want of an account, which the caller can connect on this page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) connect_link: Option<String>,
 }
 
 impl CallRecord {
     pub(crate) fn end(&mut self, outcome: Result<Value, ToolError>, duration_ms: u64) {
         (self.pending, self.is_error, self.duration_ms) = (false, outcome.is_err(), duration_ms);
         self.effect = outcome.as_ref().err().map_or(Effect::None, |error| error.effect);
+        self.connect_link =
+            outcome.as_ref().err().and_then(ToolError::connect_link).map(Into::into);
         self.result = outcome.unwrap_or_else(|error| error.explanation().into());
     }
 

@@ -102,6 +102,8 @@ export interface ToolCall {
   duration_ms?: number;
   /** It has not run, and waits for approval. */
   pending?: boolean;
+  /** The page on which to connect the account that it lacked. */
+  connect_link?: string;
   /** What a write that failed has changed. */
   effect?: "unknown" | "done";
   /** It was not sent, as an earlier try made the same write. */

@@ -26,7 +26,9 @@ async fn only_who_began_an_authorization_can_finish_it_and_only_once() {
     connect(&ann, "notes", "pasted").await.assert_problem(400, "uses OAuth");
     let (anns, bobs) = (agree(&ann, "notes", "ann").await, agree(&bob, "notes", "bob").await);
     hand_in(&bob, "notes", &anns).await.assert_problem(403, "someone else");
-    let swapped = json!({"state": bobs["state"], "code": agree(&stack.backend.with_key(&stack.add_person("cat", json!({})).await), "notes", "cat").await["code"]});
+    let cat = stack.backend.with_key(&stack.add_person("cat", json!({})).await);
+    let swapped =
+        json!({"state": bobs["state"], "code": agree(&cat, "notes", "cat").await["code"]});
     hand_in(&bob, "notes", &swapped).await.assert_problem(502, "invalid_grant");
     let denied =
         json!({"state": agree(&bob, "notes", "bob").await["state"], "error": "access_denied"});

@@ -1,5 +1,6 @@
 //! Each person with a secret of their own.
 
+use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -41,6 +42,7 @@ async fn each_person_calls_as_themselves_and_one_who_has_not_connected_gets_the_
         .post("/api/chat", json!({"message": "List the notes with notes__listNotes"}))
         .await
         .ok();
+    assert_eq!(chat["tool_calls"][0]["connect_link"], link);
     assert!(chat["response"].as_str().unwrap().contains(&format!("<{link}>")), "{chat}");
 
     let listed = cat.get("/api/connections").await.ok();
@@ -180,4 +182,81 @@ async fn a_client_that_opens_links_is_asked_to_in_either_era() {
             assert!(has_link_in_text(send(&headers, &call).await));
         }
     }
+}
+
+#[tokio::test]
+async fn a_held_call_needs_a_connection_and_runs_as_who_asked() {
+    let (stack, upstream) = set_up().await;
+    stack.admin.post("/policies", json!({"tools": "notes__*", "action": "approve"})).await.ok();
+    let ann = person(&stack, "ann").await;
+    link_in(&ann.call("notes__addNote", json!({})).await);
+    let chief = stack.add_person("chief", json!({"scopes": ["admin"]})).await;
+    connect(&stack.backend.with_key(&chief), "notes", "s3cr3t-of-chief").await.ok();
+    connect(&ann, "notes", "s3cr3t-of-ann").await.ok();
+    let held = ann.call("notes__addNote", json!({})).await.ok()["pending_approval"]["id"].take();
+    let decision = format!("/approvals/{}", held.as_str().unwrap());
+    stack.gateway.with_key(&chief).post(&decision, json!({"approve": true})).await.ok();
+    assert_eq!(upstream.facts().writes, ["Bearer s3cr3t-of-ann"]);
+}
+
+#[tokio::test]
+async fn a_server_lists_each_persons_own_tools_and_rules_hold_in_every_list() {
+    let (stack, other) = tokio::join!(Locked::up(Site::new()), Locked::up(Site::new()));
+    let server =
+        json!({"name": "far", "url": format!("{}/mcp/all", other.gateway.url), "auth": bearer()});
+    stack.admin.post("/servers", server).await.ok();
+    let mut people = Vec::new();
+    for (id, own_tool) in [("ann", "list_users"), ("bob", "multiply_numbers")] {
+        let (key_id, key) =
+            other.create_key(json!({"scopes": ["read"], "tools": ["add_numbers", own_tool]})).await;
+        let (backend, gateway) = stack.clients(&stack.add_person(id, json!({})).await);
+        connect(&backend, "far", &key).await.ok();
+        let listed = gateway.tool_names("/mcp/all").await;
+        let mut listed: Vec<_> =
+            listed.iter().filter_map(|name| name.strip_prefix("far__")).collect();
+        listed.sort_unstable();
+        assert_eq!(listed, ["add_numbers", own_tool]);
+        people.push((gateway, key_id));
+    }
+    let sum = || json!({"a": 2, "b": 3});
+    assert_eq!(people[0].0.call("far__multiply_numbers", sum()).await.status, 404);
+    other.admin.delete(&format!("/keys/{}", people[0].1)).await.ok();
+    eventually("the link", async || {
+        people[0].0.call("far__add_numbers", sum()).await.status == 403
+    })
+    .await;
+    link_in(&people[0].0.call("far__add_numbers", sum()).await);
+    people[1].0.call("far__add_numbers", sum()).await.ok();
+
+    stack.admin.post("/policies", json!({"tools": "far__add*", "action": "deny"})).await.ok();
+    stack.admin.delete("/tools/far__multiply_numbers").await.ok();
+    for (gateway, _) in &people {
+        gateway.call("far__add_numbers", sum()).await.assert_problem(403, "policy");
+    }
+    assert_eq!(people[1].0.call("far__multiply_numbers", sum()).await.status, 404);
+}
+
+#[tokio::test]
+async fn a_connection_outlasts_a_restart_but_not_its_entry_in_the_config_file() {
+    let (site, upstream) = (Site::new(), Upstream::start());
+    let config = format!(
+        "[[apis]]\nname = 'notes'\nspec_url = '{}/openapi.json?token=for-the-document'\n\
+         auth = {{ type = 'basic', per_person = true }}",
+        upstream.url
+    );
+    std::fs::write(site.path().join("t.toml"), config).unwrap();
+    let start = |args| site.program("gateway", args).start("gateway");
+    let mut process = start(&["--config", "t.toml"][..]).await;
+    process
+        .client()
+        .send(Method::PUT, "/connections/notes", json!({"secret": "me:s3cr3t"}))
+        .await
+        .ok();
+    process.stop(Signal::SIGTERM).await;
+    let mut process = start(&["--config", "t.toml"]).await;
+    process.client().call("notes__listNotes", json!({})).await.ok();
+    assert_eq!(upstream.facts().last_seen[0], "Basic bWU6czNjcjN0");
+    process.stop(Signal::SIGTERM).await;
+    let _process = start(&[]).await;
+    assert_eq!(stored_connections(&site).await, 0);
 }

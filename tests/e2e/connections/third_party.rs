@@ -71,6 +71,7 @@ async fn a_server_is_added_by_its_url_alone_and_each_person_has_their_own_sessio
     let (anns, bobs) = (who(&ann).await, who(&bob).await);
     assert_eq!([&anns["account"], &bobs["account"], &anns["token"]], ["ann", "bob", "[hidden]"]);
     assert!(anns["session"] != bobs["session"] && anns["session"] == who(&ann).await["session"]);
+    assert_eq!(ann.get("/tools/desk__only_ann").await.ok()["description"], "Listed for [hidden].");
     assert_not_stored(&stack, "token-of-");
 
     let replicas = [ann.clone(), replica.client().with_key(&keys[0])];

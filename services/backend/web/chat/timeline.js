@@ -56,7 +56,8 @@ class Step {
   #summary = h("summary");
   #body = h("div", { class: "stack tight" });
   #details = h("details", { ontoggle: () => this.#showBody() }, this.#summary, this.#body);
-  element = h("li", {}, this.#details);
+  #remedy = h("p", { class: "note slot" });
+  element = h("li", {}, this.#details, this.#remedy);
   /** @type {ToolCall} */
   #call = { name: "", arguments: {} };
 
@@ -77,6 +78,9 @@ class Step {
       h("span", { class: "timing" }, [word, time].filter(Boolean).join(" · ")),
       icon("chevron"),
     );
+    // A model may leave the link out of its answer. Its page is this one, where the user is signed in.
+    const href = call.connect_link && new URL(call.connect_link).hash;
+    fill(this.#remedy, href && h("a", { href }, "Connect your account"));
     this.#showBody();
   }
 

@@ -21,7 +21,7 @@ pub struct ToolError {
     pub credential: Option<Box<CredentialFault>>,
 }
 
-/// What is wrong with the credential for an upstream. It is known only within one process.
+/// What is wrong with the credential for an upstream.
 #[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
 pub enum CredentialFault {
@@ -175,6 +175,15 @@ impl ToolError {
     pub fn with_credential(mut self, fault: CredentialFault) -> Self {
         self.credential = Some(Box::new(fault));
         self
+    }
+
+    /// The page on which the caller can connect the account that this call lacked.
+    #[doc(hidden)]
+    pub fn connect_link(&self) -> Option<&str> {
+        match self.credential.as_deref()? {
+            CredentialFault::Wanted { link } => Some(link),
+            CredentialFault::Refused => None,
+        }
     }
 
     #[doc(hidden)]

@@ -285,7 +285,8 @@ impl Sources {
         let access = Access::new(name, unlocked.into_terms(None), proof, self.connections.clone())?;
         // No argument may fill the place of a credential.
         let (auth, mut taken) = (&access.terms.auth, credentials.headers);
-        taken.extend(auth.header().map(|name| (name, HeaderValue::from_static(""))));
+        let start = HeaderValue::try_from(auth.prefix.as_deref().unwrap_or_default()).ok();
+        taken.extend(auth.header().zip(start));
         if let Some(key) = auth.query_key() {
             api.reserve_query_key(key, url_keys::HIDDEN);
         }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use toolyard_tools::{ToolError, ToolList};
+use toolyard_tools::{Secrets, ToolError, ToolList, ToolOutput};
 
 use super::SourceTools;
 use crate::connections::Access;
@@ -44,10 +44,18 @@ impl Readers {
 }
 
 impl Listed {
-    pub(super) fn of(server: &dyn SourceTools, specs: ToolList) -> Self {
+    /// A server may quote the token in a tool's description.
+    pub(super) fn of(
+        server: &dyn SourceTools,
+        specs: &ToolList,
+        secrets: &Secrets,
+    ) -> Result<Self, ToolError> {
+        let quoted = ToolOutput { content: Vec::new(), structured: Some(serde_json::json!(specs)) };
+        let hidden = secrets.hide_in(Ok(quoted))?.structured.unwrap_or_default();
+        let specs: ToolList = serde_json::from_value(hidden).map_err(ToolError::internal)?;
         let identities =
             specs.iter().filter_map(|it| Some((it.name.clone(), server.identity(&it.name)?)));
-        Self { identities: identities.collect(), specs }
+        Ok(Self { identities: identities.collect(), specs })
     }
 }
 

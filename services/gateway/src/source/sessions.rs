@@ -126,7 +126,7 @@ impl Sessions {
         if session.stored.lock().as_ref().is_some_and(|stored| Arc::ptr_eq(stored, &specs)) {
             return Ok(());
         }
-        let listed = Listed::of(&*session.server, specs.clone());
+        let listed = Listed::of(&*session.server, &specs, &session.ticket.proof.secrets())?;
         let Ticket { holder, version, .. } = &*session.ticket;
         let digest = hash(&serde_json::to_string(&listed).map_err(ToolError::internal)?);
         let row = ListedVersion { holder: holder.clone(), version: version.clone(), digest };

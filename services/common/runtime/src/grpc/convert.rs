@@ -4,8 +4,8 @@ use bytes::Bytes;
 use serde::{Serialize, de::DeserializeOwned};
 use toolyard_proto::current::{self as wire, content::Kind};
 use toolyard_tools::{
-    Annotations, CallContext, Content, Effect, ErrorKind, Origin, PendingApproval, ToolError,
-    ToolList, ToolOutput, ToolSpec,
+    Annotations, CallContext, Content, CredentialFault, Effect, ErrorKind, Origin, PendingApproval,
+    ToolError, ToolList, ToolOutput, ToolSpec,
 };
 
 use crate::Identity;
@@ -138,6 +138,7 @@ pub fn encode_error(error: ToolError) -> wire::ToolError {
     wire::ToolError {
         kind: kind.map_or(wire::ErrorKind::Internal, |&(_, kind)| kind).into(),
         effect: encode_effect(error.effect),
+        connect_link: error.connect_link().unwrap_or_default().to_owned(),
         message: error.message,
         output: error.output.map(|output| encode_output(*output)),
         approval: error.approval.as_deref().map(encode_approval),
@@ -154,6 +155,9 @@ pub fn decode_error(error: wire::ToolError) -> ToolError {
     let mut decoded =
         ToolError::new(kind.map_or(ErrorKind::Internal, |&(kind, _)| kind), error.message);
     decoded.effect = effect.unwrap_or(decoded.effect);
+    if !error.connect_link.is_empty() {
+        decoded = decoded.with_credential(CredentialFault::Wanted { link: error.connect_link });
+    }
     match error.output.map(decode_output) {
         Some(Ok(output)) => decoded.with_output(output),
         _ => decoded,

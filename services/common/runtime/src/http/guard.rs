@@ -11,7 +11,7 @@ use crate::{Settings, access::PublicAddress};
 
 /// Pages that a link on another site may open. Showing one changes nothing, but for the issuer's
 /// way back, which checks that this browser set out.
-const LINKABLE_PAGES: [&str; 7] = [
+const LINKABLE_PAGES: [&str; 8] = [
     "/",
     "/docs",
     "/docs/",
@@ -19,6 +19,7 @@ const LINKABLE_PAGES: [&str; 7] = [
     "/openapi.json",
     "/oauth/authorize",
     "/api/sign-in/callback",
+    "/api/connections/oauth/callback",
 ];
 
 #[derive(Clone)]

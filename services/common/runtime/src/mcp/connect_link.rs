@@ -5,7 +5,7 @@ use rmcp::{
     model::{CallToolResponse, ClientCapabilities, ErrorCode, InputRequiredResult},
 };
 use serde_json::json;
-use toolyard_tools::{CredentialFault, ToolError};
+use toolyard_tools::ToolError;
 
 const URL_ELICITATION_REQUIRED: ErrorCode = ErrorCode(-32042);
 
@@ -27,7 +27,7 @@ impl Asking {
 
     /// `None` if connecting would not mend `error`.
     pub(super) fn reply_to(self, error: &ToolError) -> Option<Result<CallToolResponse, ErrorData>> {
-        let CredentialFault::Wanted { link } = error.credential.as_deref()? else { return None };
+        let link = error.connect_link()?;
         let mut elicitation = json!({"mode": "url", "url": link, "message": error.message});
         Some(match self {
             Self::ByError => {
