@@ -33,30 +33,32 @@ await stack.admin("/apis", { name: "git-token", ...api, auth: { ...byToken, per_
 
 async function addPerson(id, source) {
   await stack.admin("/people", { id, name: id });
-  const { key } = await stack.admin("/keys", { name: id, person: id, scopes: ["write"] });
+  const { key } = await stack.admin("/keys", {
+    name: id,
+    person: id,
+    scopes: ["write", "approve"],
+  });
   const atGitea = gitea.addAccount(id);
   await atGitea("/user/repos", { name: "diary", private: true, description: `Plans of ${id}` });
+
+  async function post(url, body) {
+    const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
+    return (await fetch(url, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  }
 
   /** Calls one of Gitea's tools at the gateway's MCP endpoint. */
   async function execute(tool, params) {
     const call = { name: "execute", arguments: { name: `${source}__${tool}`, params } };
-    const reply = await fetch(`${stack.gateway}/mcp`, {
-      method: "POST",
-      headers: { authorization: `Bearer ${key}`, "content-type": "application/json" },
-      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: call }),
-    });
-    return (await reply.json()).result;
+    const message = { jsonrpc: "2.0", id: 1, method: "tools/call", params: call };
+    return (await post(`${stack.gateway}/mcp`, message)).result;
   }
 
-  /** Returns the reply to a chat turn in which the model makes the same call. */
+  /** Returns the reply to a chat turn in which the model makes the same call. A write is approved. */
   async function chat(tool, args) {
     model.steps.push([{ name: `${source}__${tool}`, args }], ["Done."]);
-    const reply = await fetch(`${stack.url}/api/chat`, {
-      method: "POST",
-      headers: { authorization: `Bearer ${key}`, "content-type": "application/json" },
-      body: JSON.stringify({ message: `Use ${source}__${tool}` }),
-    });
-    return reply.text();
+    const reply = await post(`${stack.url}/api/chat`, { message: `Use ${source}__${tool}` });
+    const held = reply.pending_approval;
+    return held ? post(`${stack.url}/api/approvals/${held.id}`, { approve: true }) : reply;
   }
 
   async function browse(story) {
