@@ -131,7 +131,7 @@ pub(super) async fn put_connection(
     source: NameInPath,
     Json(mut body): Json<JsonObject>,
 ) -> Result<Json<ConnectionView>, Problem> {
-    let place = Place::to_change(&admin, &source?, &by).await?;
+    let place = Place::for_change(&admin, &source?, &by).await?;
     let secret = Secret::try_from(body.shift_remove("secret").unwrap_or_default());
     let secret = secret.map_err(|problem| Problem::bad_request(format!("{problem}.")))?;
     place.access.connect(&place.holder, secret).await?;
@@ -148,7 +148,7 @@ pub(super) async fn end_connection(
     by: Identity,
     source: NameInPath,
 ) -> Result<StatusCode, Problem> {
-    let place = Place::to_change(&admin, &source?, &by).await?;
+    let place = Place::for_change(&admin, &source?, &by).await?;
     if !place.access.disconnect(&place.holder).await? {
         return Err(no_such("connection to", &place.access.source).into());
     }
@@ -166,7 +166,7 @@ pub(super) async fn begin_authorization(
     by: Identity,
     source: NameInPath,
 ) -> Result<Json<Departure>, Problem> {
-    let place = Place::to_change(&admin, &source?, &by).await?;
+    let place = Place::for_change(&admin, &source?, &by).await?;
     Ok(Json(Departure { url: place.access.begin(holder_of(by.caller())).await?.into() }))
 }
 
@@ -183,7 +183,7 @@ pub(super) async fn finish_authorization(
     source: NameInPath,
     Json(answer): Json<Answer>,
 ) -> Result<Json<ConnectionView>, Problem> {
-    let place = Place::to_change(&admin, &source?, &by).await?;
+    let place = Place::for_change(&admin, &source?, &by).await?;
     place.access.finish(holder_of(by.caller()), &place.holder, answer).await?;
     Ok(Json(place.after_change(&by).await?))
 }
@@ -201,7 +201,7 @@ impl Place {
     }
 
     /// A key that only reads must not choose the account under which its person writes.
-    async fn to_change(admin: &Admin, name: &str, by: &Identity) -> Result<Self, ToolError> {
+    async fn for_change(admin: &Admin, name: &str, by: &Identity) -> Result<Self, ToolError> {
         if by.caller().is_some_and(|caller| caller.person().is_some()) {
             let most = admin.checkpoint.callers.people.owning(by.owner()).await?.scopes();
             require_as_strong(
