@@ -10,6 +10,7 @@ mod search;
 mod shares;
 mod sync;
 mod third_party;
+mod untidy;
 
 use reqwest::Method;
 use serde_json::{Value, json};

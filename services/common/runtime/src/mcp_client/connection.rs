@@ -12,18 +12,20 @@ use rmcp::{
     service::{ClientCacheConfig, PeerRequestOptions, RequestHandle, RunningService},
     transport::Transport,
 };
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
-use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolOutput};
+use toolyard_tools::{CallContext, JsonObject, ToolError, ToolOutput};
 use tracing::Instrument;
 
 use super::{
-    convert,
+    convert::{self, Setback},
+    listing::{self, Listing},
     notifications::{Listening, ProgressFor},
 };
 use crate::telemetry;
 
-const RESUBSCRIBE_DELAY: Duration = Duration::from_secs(2);
+const SHORTEST_RESUBSCRIPTION: Duration = Duration::from_secs(2);
+const LONGEST_RESUBSCRIPTION: Duration = Duration::from_secs(15 * 60);
 
 /// Closes when it is dropped, which a call in flight delays.
 pub(super) struct Connection {
@@ -41,7 +43,7 @@ impl Connection {
         name: Arc<str>,
         open: impl Fn() -> std::io::Result<T>,
         list_changed: &Arc<Notify>,
-    ) -> Result<Self, ToolError> {
+    ) -> Result<Self, Setback> {
         let transport = || match open() {
             Ok(transport) => Ok(Listening::new(transport, list_changed.clone())),
             Err(error) => Err(convert::unreachable(&name, error)),
@@ -60,7 +62,7 @@ impl Connection {
             service =
                 client.serve_with_lifecycle(transport()?, ClientLifecycleMode::Initialize).await;
         }
-        let service = service.map_err(|error| convert::handshake_error(&name, &error))?;
+        let service = service.map_err(|error| Setback::of_handshake(&name, &error))?;
         // A cached list would hide a restart.
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
         let must_subscribe = service.peer_info().is_some_and(|server| {
@@ -73,10 +75,10 @@ impl Connection {
         Ok(Self { name, service, _subscription: subscription })
     }
 
-    pub(super) async fn list(&self) -> Result<ToolList, ToolError> {
-        let tools = self.service.list_all_tools().await;
-        let tools = tools.map_err(|error| convert::request_error(&self.name, error))?;
-        Ok(tools.into_iter().map(convert::spec).collect())
+    pub(super) async fn list(&self) -> Result<Listing, Setback> {
+        listing::read(self.service.peer())
+            .await
+            .map_err(|error| Setback::of_request(&self.name, error))
     }
 
     pub(super) async fn call(
@@ -137,12 +139,19 @@ impl Drop for CancelOnDrop {
 
 /// A stateless server sends notifications only to a client that holds a subscription open.
 async fn subscribe(peer: Peer<RoleClient>) {
+    let mut pause = SHORTEST_RESUBSCRIPTION;
     loop {
+        let began = Instant::now();
         let filter = SubscriptionFilter::builder().tools_list_changed().build();
         if let Ok(mut subscription) = peer.listen(filter).await {
             // The transport has already acted on each of them.
             while let Ok(Some(_)) = subscription.next().await {}
         }
-        tokio::time::sleep(RESUBSCRIBE_DELAY).await;
+        // Some servers and proxies end each one at once.
+        if began.elapsed() > LONGEST_RESUBSCRIPTION {
+            pause = SHORTEST_RESUBSCRIPTION;
+        }
+        tokio::time::sleep(pause).await;
+        pause = LONGEST_RESUBSCRIPTION.min(2 * pause);
     }
 }

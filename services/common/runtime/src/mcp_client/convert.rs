@@ -1,6 +1,6 @@
 //! From rmcp's tools, results and errors to ours.
 
-use std::{error::Error, fmt::Display};
+use std::{error::Error, fmt::Display, time::Duration};
 
 use rmcp::{
     ServiceError,
@@ -21,6 +21,53 @@ const REFUSALS: [ErrorCode; 4] = [
     ErrorCode::METHOD_NOT_FOUND,
     ErrorCode::INVALID_PARAMS,
 ];
+
+/// Why a server could not be connected to, or listed.
+#[derive(Debug)]
+pub(super) struct Setback {
+    pub(super) error: ToolError,
+    /// Set if it refuses our requests: for how long, or zero if it does not say.
+    pub(super) refuses_for: Option<Duration>,
+}
+
+impl From<ToolError> for Setback {
+    fn from(error: ToolError) -> Self {
+        Self { error, refuses_for: None }
+    }
+}
+
+impl Setback {
+    pub(super) fn of_request(server: &str, error: ServiceError) -> Self {
+        let refuses_for = match &error {
+            ServiceError::TransportSend(error) => refusal(&*error.error),
+            _ => None,
+        };
+        Self { error: request_error(server, error), refuses_for }
+    }
+
+    pub(super) fn of_handshake(server: &str, error: &ClientInitializeError) -> Self {
+        match error {
+            ClientInitializeError::TransportError { error, .. } => Self {
+                error: transport_error(server, &*error.error),
+                refuses_for: refusal(&*error.error),
+            },
+            error => unreachable(server, error).into(),
+        }
+    }
+}
+
+fn refusal(error: &(dyn Error + 'static)) -> Option<Duration> {
+    match error.downcast_ref::<StreamableHttpError<reqwest::Error>>()? {
+        StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_) => {
+            Some(Duration::ZERO)
+        }
+        StreamableHttpError::HttpStatus(error) if error.status == 429 => {
+            let seconds = error.retry_after.as_deref().and_then(|text| text.parse().ok());
+            Some(Duration::from_secs(seconds.unwrap_or(0)))
+        }
+        _ => None,
+    }
+}
 
 /// A missing hint takes the protocol's default, which is the cautious one.
 pub(super) fn spec(tool: Tool) -> ToolSpec {
@@ -101,15 +148,6 @@ fn was_refused(error: &ServiceError) -> bool {
             }
         }
         _ => false,
-    }
-}
-
-pub(super) fn handshake_error(server: &str, error: &ClientInitializeError) -> ToolError {
-    match error {
-        ClientInitializeError::TransportError { error, .. } => {
-            transport_error(server, &*error.error)
-        }
-        error => unreachable(server, error),
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod connection;
 mod convert;
+mod listing;
 mod notifications;
+mod pace;
 #[cfg(test)]
 mod tests;
 mod upkeep;

@@ -11,8 +11,8 @@ use std::{
 use rmcp::{
     RoleClient,
     model::{
-        ClientJsonRpcMessage, GetExtensions, GetMeta, ProgressToken, ServerJsonRpcMessage,
-        ServerNotification,
+        ClientJsonRpcMessage, ErrorCode, GetExtensions, GetMeta, ProgressToken, RequestId,
+        ServerJsonRpcMessage, ServerNotification,
     },
     transport::Transport,
 };
@@ -68,8 +68,17 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Listening<T> {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         let message = self.transport.receive().await;
-        if let Some(ServerJsonRpcMessage::Notification(received)) = &message {
-            self.hear(&received.notification);
+        match &message {
+            Some(ServerJsonRpcMessage::Notification(received)) => self.hear(&received.notification),
+            // So servers answer a session that they have forgotten. It names none of our requests,
+            // whose ids are numbers, and they would wait for ever; a new connection is made instead.
+            Some(ServerJsonRpcMessage::Error(refusal))
+                if !matches!(refusal.id, Some(RequestId::Number(_)))
+                    && refusal.error.code != ErrorCode::PARSE_ERROR =>
+            {
+                return None;
+            }
+            _ => {}
         }
         message
     }

@@ -10,10 +10,12 @@ use tokio::{
 };
 use toolyard_tools::{Changes, Secrets, ToolError, ToolList};
 
-use super::{connection::Connection, convert::unreachable};
+use super::{
+    connection::Connection,
+    convert::{Setback, unreachable},
+    pace::{Outcome, Pace},
+};
 
-/// A server that restarts tells nobody, so only asking again finds its new tools.
-const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
 /// Neither a flood of notifications nor one of calls makes us ask more often.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 /// Leaves room for the 10 s that rmcp gives an older server to ignore `server/discover`.
@@ -40,6 +42,8 @@ enum Status {
     Unknown,
     Up(Link),
     Down(ToolError),
+    /// It has answered 401 or 429, so not even a call or a health check asks it before its time.
+    Refusing(ToolError),
 }
 
 impl Upkeep {
@@ -68,6 +72,7 @@ impl Upkeep {
         let mut status = self.status.subscribe();
         match &*status.borrow_and_update() {
             Status::Up(link) => return Ok(link.clone()),
+            Status::Refusing(error) => return Err(error.clone()),
             Status::Down(_) => self.refresh.notify_one(),
             Status::Unknown => {}
         }
@@ -75,7 +80,7 @@ impl Upkeep {
             status.changed().await.map_err(ToolError::internal)?;
             match &*status.borrow_and_update() {
                 Status::Up(link) => return Ok(link.clone()),
-                Status::Down(error) => return Err(error.clone()),
+                Status::Down(error) | Status::Refusing(error) => return Err(error.clone()),
                 Status::Unknown => {}
             }
         }
@@ -98,40 +103,62 @@ impl Upkeep {
         self: Arc<Self>,
         open: impl Fn() -> std::io::Result<T> + Sync,
     ) {
-        let mut last: Option<Result<Link, ToolError>> = None;
+        let (mut last, mut pace) = (Status::Unknown, Pace::default());
+        // A server that restarts tells nobody, so only asking again finds its new tools.
         loop {
-            let old = last.as_ref().and_then(|last| last.as_ref().ok());
-            let new = timeout(REFRESH_TIMEOUT, self.renew(old, &open))
-                .await
-                .unwrap_or_else(|_| Err(unreachable(&self.name, "it does not answer")))
-                .map_err(|error| self.secrets.hide_in_error(error));
-            let has_changed = old.map(|old| &old.tools) != new.as_ref().ok().map(|new| &new.tools);
-            if let Err(error) = &new
-                && !matches!(last, Some(Err(_)))
-            {
-                tracing::warn!("{error}");
-            }
-            self.status.send_replace(new.clone().map_or_else(Status::Down, Status::Up));
-            if has_changed {
+            let old = if let Status::Up(link) = &last { Some(link) } else { None };
+            let renewed = timeout(REFRESH_TIMEOUT, self.renew(old, &open)).await;
+            let silent = |_| Err(unreachable(&self.name, "it does not answer").into());
+            let (new, outcome, asked) = match renewed.unwrap_or_else(silent) {
+                Ok((link, fresh_for)) => {
+                    let is_same = old.is_some_and(|old| old.tools == link.tools);
+                    (
+                        Status::Up(link),
+                        if is_same { Outcome::Unchanged } else { Outcome::Changed },
+                        fresh_for,
+                    )
+                }
+                Err(Setback { error, refuses_for }) => {
+                    let error = self.secrets.hide_in_error(error);
+                    if matches!(last, Status::Unknown | Status::Up(_)) {
+                        tracing::warn!("{error}");
+                    }
+                    match refuses_for {
+                        Some(asked) => (Status::Refusing(error), Outcome::Refused, asked),
+                        None => (Status::Down(error), Outcome::Failed, Duration::ZERO),
+                    }
+                }
+            };
+            self.status.send_replace(new.clone());
+            if outcome == Outcome::Changed || (old.is_some() && outcome != Outcome::Unchanged) {
                 self.changes.send_replace(());
             }
-            last = Some(new);
-            sleep(SHORTEST_INTERVAL).await;
-            let _ = timeout(REFRESH_INTERVAL, self.refresh.notified()).await;
+            last = new;
+            let wait = pace.wait_after(outcome, asked);
+            sleep(if outcome == Outcome::Refused { wait } else { SHORTEST_INTERVAL }).await;
+            if outcome != Outcome::Refused {
+                let _ = timeout(wait, self.refresh.notified()).await;
+            }
         }
     }
 
+    /// The link, and how long its list will hold.
     async fn renew<T: Transport<RoleClient> + 'static>(
         &self,
         old: Option<&Link>,
         open: &impl Fn() -> std::io::Result<T>,
-    ) -> Result<Link, ToolError> {
-        if let Some(Link { connection, .. }) = old
-            && let Ok(tools) = connection.list().await
-        {
-            return Ok(Link { connection: connection.clone(), tools });
+    ) -> Result<(Link, Duration), Setback> {
+        if let Some(Link { connection, .. }) = old {
+            match list_on(connection.clone()).await {
+                Err(Setback { refuses_for: None, .. }) => {}
+                outcome => return outcome,
+            }
         }
-        let connection = Connection::open(self.name.clone(), open, &self.refresh).await?;
-        Ok(Link { tools: connection.list().await?, connection: Arc::new(connection) })
+        list_on(Connection::open(self.name.clone(), open, &self.refresh).await?.into()).await
     }
+}
+
+async fn list_on(connection: Arc<Connection>) -> Result<(Link, Duration), Setback> {
+    let listing = connection.list().await?;
+    Ok((Link { connection, tools: listing.tools }, listing.fresh_for))
 }
