@@ -191,9 +191,8 @@ async fn a_watch_follows_saves_renames_and_deletions_but_not_a_folder_that_vanis
     until_stored(&stack, &["Uno.", "Two.", "Three."]).await;
     rename("docs/b.md", "docs/z.md");
     until_stored(&stack, &["Uno.", "Three.", "Two."]).await;
-    let audit = stack.gateway.get("/audit?limit=100").await.ok();
-    let is_upload = |record: &&Value| record["tool"] == "add_document";
-    assert_eq!(audit["records"].as_array().unwrap().iter().filter(is_upload).count(), 5, "{audit}");
+    let audit = stack.gateway.get("/audit?tool=add_document").await.ok();
+    assert_eq!(audit["records"].as_array().unwrap().len(), 5, "{audit}");
 
     rename("docs", "unmounted");
     eventually("the guard", async || watch.log().contains("Nothing was pruned: 3 of its 3")).await;
