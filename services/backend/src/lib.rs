@@ -16,6 +16,7 @@ mod llm;
 mod model;
 mod open_turns;
 mod reply;
+mod timed;
 mod turn;
 mod usage;
 
@@ -61,14 +62,18 @@ impl Service for Backend {
     async fn start(self, host: &Host) -> anyhow::Result<App> {
         let Self { config, database, embedder, reranker } = self;
         let gateway = Arc::new(RemoteToolset::new(host, "gateway", &config.gateway));
-        let (tools, tools_health): (Arc<dyn Toolset>, Arc<dyn HealthCheck>) =
-            match &config.mcp_server {
-                Some(url) => {
-                    let server = Arc::new(McpToolset::over_http("MCP_SERVER_URL", url)?);
-                    (Arc::new(Cautious(server.clone())), server)
-                }
-                None => (gateway.clone(), gateway.clone()),
-            };
+        let (tools, tools_health): (Arc<dyn Toolset>, Arc<dyn HealthCheck>) = match &config
+            .mcp_server
+        {
+            Some(url) => {
+                let server = Arc::new(McpToolset::over_http("MCP_SERVER_URL", url)?);
+                (Arc::new(Cautious(server.clone())), server)
+            }
+            None => {
+                let usual_time = host.limits().tool_timeout;
+                (Arc::new(timed::Timed { gateway: gateway.clone(), usual_time }), gateway.clone())
+            }
+        };
         let (address, has_gateway) = (host.address(), config.mcp_server.is_none());
         let builtin_planner = config.llm.is_none();
         let model: Box<dyn Model> = match config.llm {
@@ -99,6 +104,9 @@ impl Service for Backend {
             asks_about_subjects: has_gateway,
         });
         let mut app = App::new(Arc::new(chat_tool::toolset(chat.clone())));
+        if has_gateway {
+            app = app.timing_own_calls();
+        }
         if host.requires_credentials() {
             let issuer = config.issuer.map(Issuer::new).transpose()?;
             let door =

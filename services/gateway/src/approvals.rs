@@ -8,8 +8,8 @@ use sqlx::{AnyPool, AssertSqlSafe};
 use toolyard_runtime::Identity;
 use toolyard_sql::{read_error, store_error};
 use toolyard_tools::{
-    CallContext, Caller, Effect, ErrorKind, JsonObject, Origin, PendingApproval, Scope, ToolError,
-    paging::PageSize,
+    CallContext, Caller, Effect, Errand, ErrorKind, JsonObject, Origin, PendingApproval, Scope,
+    ToolError, paging::PageSize,
 };
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -42,6 +42,8 @@ pub(crate) struct Approvals {
 pub(crate) struct Held {
     pub(crate) name: String,
     is_upload: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    errand: Option<Errand>,
     /// The target's [binding](Target::binding). The first release kept none.
     binding: Option<String>,
     caller: Option<Arc<Caller>>,
@@ -56,6 +58,8 @@ pub(crate) enum Form {
     Upload,
     /// An admin has set it up, which stands for any approval that a policy asks for.
     Sync,
+    /// A server's prompt or resource, which is judged by a name like a tool's.
+    Errand(Errand),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -114,6 +118,7 @@ impl Held {
         Self {
             name: target.name.clone(),
             is_upload: form == Form::Upload,
+            errand: if let Form::Errand(errand) = form { Some(errand) } else { None },
             binding: Some(target.binding()),
             caller: context.caller.clone(),
             agent: context.agent.clone(),
@@ -122,7 +127,7 @@ impl Held {
     }
 
     pub(crate) fn form(&self) -> Form {
-        if self.is_upload { Form::Upload } else { Form::Call }
+        if self.is_upload { Form::Upload } else { self.errand.map_or(Form::Call, Form::Errand) }
     }
 
     /// Fails if the call would now go elsewhere than where it would have when it was held.
@@ -261,6 +266,13 @@ impl Approvals {
         let claim = claim.bind(status.label()).bind(by.caller().map(|caller| storable(&caller.id)));
         let done = claim.bind(now() + millis(time)).bind(id).bind(now()).execute(&self.pool).await;
         Ok(done.map_err(store_error)?.rows_affected() == 1)
+    }
+
+    /// Shows that a claimed call is still running, for `time` more.
+    pub(crate) async fn renew(&self, id: &str, time: Duration) -> sqlx::Result<()> {
+        let renew =
+            sqlx::query("UPDATE approvals SET deadline = $1 WHERE id = $2 AND status = 'running'");
+        renew.bind(now() + millis(time)).bind(id).execute(&self.pool).await.map(drop)
     }
 
     pub(crate) async fn finish(

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use async_trait::async_trait;
 use toolyard_tools::{
-    CallContext, Changes, Effect, ErrorKind, JsonObject, Origin, Resources, ToolError, ToolList,
+    CallContext, Changes, Effect, ErrorKind, JsonObject, Origin, Relay, ToolError, ToolList,
     ToolOutput, Toolset, admission::Admission,
 };
 
@@ -15,6 +15,7 @@ use crate::{
     callers::Callers,
     catalogue::{Catalogue, Target},
     shares::{Share, Shares},
+    source::cut,
 };
 
 pub(crate) struct Checkpoint {
@@ -23,6 +24,7 @@ pub(crate) struct Checkpoint {
     pub(crate) approvals: Approvals,
     pub(crate) audit: Audit,
     pub(crate) shares: Shares,
+    pub(crate) result_limit: usize,
 }
 
 /// What someone asks to have done.
@@ -99,6 +101,9 @@ impl Checkpoint {
             let now = now.map_err(|error| if is_approved { caller_is_gone(error) } else { error });
             context.to_mut().caller = Some(Arc::new(now?));
         }
+        if let Form::Errand(errand) = request.form {
+            return self.catalogue.resolve_errand(errand, request.tool, &context);
+        }
         self.catalogue.resolve(request.tool, &context).await.map_err(|error| match error.kind {
             ErrorKind::Denied | ErrorKind::UnknownTool if request.form == Form::Upload => {
                 let message = format!("This upload counts as a call of {}. {error}", request.tool);
@@ -116,9 +121,19 @@ impl Checkpoint {
     ) -> Result<ToolOutput, ToolError> {
         let name =
             self.catalogue.real_name(request.tool).unwrap_or_else(|| request.tool.to_owned());
-        let entry = self.audit.begin_call(&name, &arguments, context);
+        let action = if let Form::Errand(errand) = request.form { errand.method() } else { "call" };
+        let entry = self
+            .audit
+            .begin(action, &context.into())
+            .of_tool(&name, context)
+            .with_arguments(&arguments);
         let pass = self.admit(request, entry, async { Ok(arguments.clone()) }, context).await?;
-        pass.entry.end(pass.target.call(arguments, context).await)
+        let mut output = pass.entry.end(pass.target.call(arguments, context).await)?;
+        if pass.target.is_of_server && !matches!(request.form, Form::Errand(_)) {
+            self.tie_links(pass.target.source(), &mut output, context).await;
+            output = cut(output, context.whole_result.unwrap_or(self.result_limit));
+        }
+        Ok(output)
     }
 
     /// Returns the error that tells the caller so. Nobody is asked to approve what cannot run.
@@ -157,7 +172,7 @@ impl Toolset for Checkpoint {
         Some(self.catalogue.changes())
     }
 
-    fn resources(&self) -> Option<&dyn Resources> {
+    fn relay(&self) -> Option<&dyn Relay> {
         Some(self)
     }
 }

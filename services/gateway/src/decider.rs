@@ -18,8 +18,8 @@ use crate::{
     uploads::Uploads,
 };
 
-/// How long after a call's own deadline its outcome may still be on the way to the store.
-const GRACE: Duration = Duration::from_secs(5);
+/// This long after its replica has died, a running call's outcome counts as unknown.
+const LEASE: Duration = Duration::from_secs(6);
 const UPLOAD_TIME: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone)]
@@ -62,7 +62,17 @@ impl Decider {
         if !approve {
             return Ok(approval.decided(by, Status::Rejected));
         }
-        let outcome = context.bound(self.run(&approval, &context)).await;
+        let renewing = async {
+            loop {
+                tokio::time::sleep(LEASE / 4).await;
+                // A lease that lapses shows the call as unknown only until it has ended.
+                let _ = approvals.renew(&approval.id, LEASE).await;
+            }
+        };
+        let outcome = tokio::select! {
+            outcome = context.bound(self.run(&approval, &context)) => outcome,
+            never = renewing => never,
+        };
         let status = match outcome.as_ref().map_err(|error| error.effect) {
             Ok(_) | Err(Effect::Done) => Status::Succeeded,
             Err(Effect::None) => Status::Failed,
@@ -93,9 +103,7 @@ impl Decider {
             }
         }
         let status = if approve { Status::Running } else { Status::Rejected };
-        if is_pending
-            && approvals.claim(&approval.id, status, by, context.time_left() + GRACE).await?
-        {
+        if is_pending && approvals.claim(&approval.id, status, by, LEASE).await? {
             return Ok(());
         }
         Err(ToolError::conflict(match approvals.read(&approval.id, by).await?.status {
@@ -111,7 +119,8 @@ impl Decider {
         if approval.held.form() == Form::Upload {
             return self.uploads.store_approved(approval, arguments, context).await;
         }
-        let request = Request { approval: Some(approval), ..Request::call(&approval.held.name) };
+        let held = &approval.held;
+        let request = Request { tool: &held.name, form: held.form(), approval: Some(approval) };
         let running = self.checkpoint.run(request, arguments, context);
         Ok(running.await?.into_json())
     }

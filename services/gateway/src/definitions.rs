@@ -2,7 +2,12 @@
 //!
 //! Each rule is kept by a type, so a definition that has been read is well formed.
 
-use std::{collections::BTreeMap, fmt, ops::Deref, time::Duration};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    ops::{Deref, RangeInclusive},
+    time::Duration,
+};
 
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -16,6 +21,8 @@ use crate::connections::GivenAuth;
 /// Leaves half of a tool's 64 characters for its own name.
 const LONGEST_SOURCE_NAME: usize = 32;
 const LONGEST_NAME: usize = 128;
+const TIME_LIMITS: RangeInclusive<Duration> =
+    Duration::from_millis(100)..=Duration::from_secs(365 * 24 * 60 * 60);
 
 /// A REST API. Give `spec_url` or `spec`.
 #[derive(Clone, Deserialize, ToSchema)]
@@ -38,9 +45,12 @@ pub(crate) struct ApiDefinition {
     /// A `type`, its fields, and a `secret` that is never shown again. An update without it keeps it.
     #[schema(value_type = Option<Object>)]
     pub(crate) auth: Option<GivenAuth>,
+    /// How long a call may take, such as `2m`. By default `TOOLYARD_TOOL_TIMEOUT`.
+    #[schema(value_type = Option<String>)]
+    pub(crate) timeout: Option<TimeLimit>,
 }
 
-/// An MCP server that speaks Streamable HTTP.
+/// An MCP server that speaks Streamable HTTP, or the older HTTP+SSE.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ServerDefinition {
@@ -58,6 +68,12 @@ pub(crate) struct ServerDefinition {
     /// Believe the server when it calls a tool read-only. Otherwise all its tools count as writes.
     #[serde(default)]
     pub(crate) trust_annotations: bool,
+    /// How long a call may go without reporting progress, such as `2m`.
+    #[schema(value_type = Option<String>)]
+    pub(crate) timeout: Option<TimeLimit>,
+    /// Withhold a new or changed tool until an admin accepts it.
+    #[serde(default)]
+    pub(crate) pin: bool,
 }
 
 /// An MCP server that the gateway runs. Only the config file can declare one.
@@ -72,6 +88,11 @@ pub(crate) struct CommandDefinition {
     pub(crate) env: BTreeMap<String, String>,
     #[serde(default)]
     pub(crate) trust_annotations: bool,
+    pub(crate) timeout: Option<TimeLimit>,
+    /// How long the program may go unused before it is stopped.
+    pub(crate) idle_timeout: Option<TimeLimit>,
+    #[serde(default)]
+    pub(crate) pin: bool,
 }
 
 /// Some tools, and a prompt that says how to use them.
@@ -122,6 +143,10 @@ pub(crate) struct Group(pub(crate) String);
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct HttpUrl(pub(crate) Url);
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "Value", into = "String")]
+pub(crate) struct TimeLimit(pub(crate) Duration);
 
 /// Headers whose values no error or log quotes.
 #[derive(Clone, Default, Deserialize)]
@@ -227,6 +252,23 @@ impl TryFrom<String> for HttpUrl {
             Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self(url)),
             _ => Err("expected a URL that starts with http:// or https://"),
         }
+    }
+}
+
+impl TryFrom<Value> for TimeLimit {
+    type Error = &'static str;
+
+    fn try_from(given: Value) -> Result<Self, Self::Error> {
+        let time = given.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
+        let time = time.filter(|time| TIME_LIMITS.contains(time));
+        time.map(Self)
+            .ok_or("expected a time with its unit, such as \"90s\" or \"2m\", from 100ms to 365d")
+    }
+}
+
+impl From<TimeLimit> for String {
+    fn from(limit: TimeLimit) -> Self {
+        humantime::format_duration(limit.0).to_string()
     }
 }
 

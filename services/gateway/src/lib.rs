@@ -23,12 +23,14 @@ mod grants;
 mod jq;
 mod keys;
 mod knowledge;
+mod mailboxes;
 mod oauth;
 mod offers;
 mod paging;
 mod people;
 mod policy;
 mod registry;
+mod relay;
 mod samples;
 mod secrets;
 mod shares;
@@ -76,6 +78,7 @@ use crate::{
     grants::Grants,
     keys::Keys,
     knowledge::Knowledge,
+    mailboxes::StoredMailboxes,
     oauth::{Authority, Documents},
     offers::Offers,
     people::{IssuerRules, People},
@@ -159,11 +162,13 @@ impl Service for Gateway {
             },
             outbound: outbound.clone(),
             limits: self.limits,
+            longest_call: host.limits().longest_call,
             vault: vault.clone(),
             changed: changed.clone(),
         };
         let builtin = BuiltinTools::connect(host, self.peers, changed.clone()).await;
-        let catalogue = Arc::new(Catalogue::new(builtin.clone(), changed));
+        let catalogue =
+            Arc::new(Catalogue::new(builtin.clone(), changed, host.limits().tool_timeout));
         let registry = Registry::start(
             Store(pool.clone()),
             sources,
@@ -178,6 +183,9 @@ impl Service for Gateway {
         }
 
         let audit = Audit::start(host, pool.clone(), self.audit_retention);
+        tokio::spawn(
+            host.stopping().run_until_cancelled_owned(registry.clone().watch_tools(audit.clone())),
+        );
         let callers = Callers {
             people: People { pool: pool.clone(), rules: Arc::new(self.issuer_rules) },
             keys: Keys(pool.clone()),
@@ -191,6 +199,7 @@ impl Service for Gateway {
             approvals: Approvals { pool: pool.clone(), timeout: self.approval_timeout },
             audit: audit.clone(),
             shares: Shares::of(host.limits().requests),
+            result_limit: self.limits.result,
         });
         let search = Search::start(self.embedder, catalogue.clone(), host.stopping());
         let guide = Guide::new(catalogue.clone(), search.clone(), self.reply_limit);
@@ -235,9 +244,10 @@ impl Service for Gateway {
         let decider = Decider {
             checkpoint: checkpoint.clone(),
             uploads: uploads.clone(),
-            call_time: host.limits().tool_timeout,
+            call_time: host.limits().longest_call,
         };
-        let mut app = App::new(discovery.clone());
+        let mailboxes = Arc::new(StoredMailboxes { pool: pool.clone(), vault: vault.clone() });
+        let mut app = App::new(discovery.clone()).timing_own_calls().with_mailboxes(mailboxes);
         if host.requires_credentials() {
             callers.invite_first_admin(host.address()).await?;
             let documents = || Documents::new(&self.guard, host.address().is_on_loopback());

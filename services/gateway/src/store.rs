@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/4_people.sql"),
     include_str!("../migrations/5_syncs.sql"),
     include_str!("../migrations/6_connections.sql"),
+    include_str!("../migrations/7_relay.sql"),
 ];
 
 pub(crate) async fn open(database: &Database) -> Result<AnyPool, OpenError> {

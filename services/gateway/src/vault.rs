@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
@@ -28,6 +29,18 @@ impl Vault {
         let nonce = (self.0.seal_in_place_append_tag(Aad::from(purpose), &mut bytes))
             .map_err(ToolError::internal)?;
         Ok([nonce.as_ref().as_slice(), &bytes].concat())
+    }
+
+    pub(crate) fn encrypt_as_text(
+        &self,
+        purpose: &str,
+        value: &impl Serialize,
+    ) -> Result<String, ToolError> {
+        Ok(STANDARD.encode(self.encrypt(purpose, value)?))
+    }
+
+    pub(crate) fn decrypt_text<T: DeserializeOwned>(&self, purpose: &str, text: &str) -> Option<T> {
+        self.decrypt(purpose, STANDARD.decode(text).ok()?)
     }
 
     pub(crate) fn decrypt<T: DeserializeOwned>(

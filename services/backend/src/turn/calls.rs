@@ -8,7 +8,9 @@ use tokio_util::sync::CancellationToken;
 use toolyard_tools::{CallContext, Effect, ErrorKind, Origin, ToolError, ToolOutput};
 use tracing::Instrument;
 
-use super::{Access, Journal, OpenTurn, Turn, check::Checked, offer::Offer, repeats, unanswered};
+use super::{
+    Access, Journal, OpenTurn, Turn, TurnLimits, check::Checked, offer::Offer, repeats, unanswered,
+};
 use crate::reply::{Approval, CallRecord, Event, milliseconds_since};
 
 const MOST_CALLS_AT_ONCE: usize = 8;
@@ -144,7 +146,9 @@ impl<'a> Calls<'a> {
             Event::ToolCall { index, name, arguments }
         });
         let started = Instant::now();
-        let context = context.within(self.turn.limits.call_time);
+        // The gateway's tools keep their own limits.
+        let TurnLimits { time, call_time, .. } = self.turn.limits;
+        let context = context.within(if self.turn.gateway.is_some() { time } else { call_time });
         let outcome = context
             .bound(async {
                 let (tool, arguments) = call.permit.clone()?;

@@ -7,7 +7,7 @@ use futures::{FutureExt, Stream};
 use parking_lot::RwLock;
 use tokio::sync::mpsc;
 use toolyard_tools::{
-    CallContext, Changes, Effect, ErrorKind, JsonObject, Progress, ProgressSink, Resources,
+    CallContext, Changes, Effect, ErrorKind, JsonObject, Progress, ProgressSink, Relay, Resources,
     ToolError, ToolList, ToolOutput, Toolset, fold_name,
 };
 use tracing::Instrument;
@@ -154,5 +154,9 @@ impl Toolset for Observed {
 
     fn resources(&self) -> Option<&dyn Resources> {
         self.tools.resources()
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        self.tools.relay()
     }
 }

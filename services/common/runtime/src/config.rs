@@ -24,6 +24,9 @@ pub struct Limits {
     pub request_bytes: usize,
     /// How long one tool call may run.
     pub tool_timeout: Duration,
+    /// How long a call may run that has a time limit of its own, or reports progress.
+    #[doc(hidden)]
+    pub longest_call: Duration,
     pub(crate) request_memory: usize,
     pub(crate) read_timeout: Duration,
     pub(crate) shutdown_timeout: Duration,
@@ -84,10 +87,12 @@ impl Config {
 impl Limits {
     pub(crate) fn read(settings: &Settings) -> Self {
         let time = |name, seconds| settings.duration(name, Duration::from_secs(seconds));
+        let tool_timeout = time("TOOLYARD_TOOL_TIMEOUT", 30);
         Self {
             request_bytes: settings.bytes("TOOLYARD_MAX_REQUEST_SIZE", 4 << 20),
             request_memory: settings.bytes("TOOLYARD_MAX_REQUEST_MEMORY", 64 << 20),
-            tool_timeout: time("TOOLYARD_TOOL_TIMEOUT", 30),
+            tool_timeout,
+            longest_call: time("TOOLYARD_MAX_TOOL_TIME", 10 * 60).max(tool_timeout),
             read_timeout: time("TOOLYARD_READ_TIMEOUT", 10),
             shutdown_timeout: time("TOOLYARD_SHUTDOWN_TIMEOUT", 30),
             drain_delay: (settings.optional::<humantime::Duration>("TOOLYARD_DRAIN_DELAY"))

@@ -33,6 +33,12 @@ pub use toolyard_base::{
     Check, HealthCheck, ServiceStatus, Settings, SettingsError, TOOL_REQUEST_HEADER, VERSION,
 };
 
+/// What the gateway needs in order to pass on more of a server than its tools.
+#[doc(hidden)]
+pub mod relay {
+    pub use crate::mcp::{Found, Mailboxes, OwnResources};
+}
+
 /// What the backend and the gateway share in order to know people.
 #[doc(hidden)]
 pub mod people {

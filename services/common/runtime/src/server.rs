@@ -55,6 +55,8 @@ impl Server {
             about: S::ABOUT,
             data_dir: config.data_dir.clone(),
             limits: config.limits,
+            call_time: config.limits.tool_timeout,
+            mail: None,
             budget: Budget::new(&config.limits, metrics.refusals.clone()),
             metrics,
             tokens: None,
@@ -87,6 +89,10 @@ impl Server {
         let stop_on_drop = host.stopping.clone().drop_guard();
         let app =
             start(host.clone()).await.with_context(|| format!("{} cannot start", host.name))?;
+        host.mail.clone_from(&app.mail);
+        if app.times_own_calls {
+            host.call_time = host.limits.longest_call;
+        }
         Ok(Started { config, host, app, _stop_on_drop: stop_on_drop })
     }
 }
@@ -140,13 +146,13 @@ impl Started {
     /// Serves MCP on standard input and output. The future ends once the input has ended and every
     /// request has been answered. It needs the service to be kept, or to be serving, meanwhile.
     pub fn serve_stdio(&self) -> impl Future<Output = ()> + use<> {
-        let timeout = self.app.mcp_timeout.unwrap_or(self.host.limits.tool_timeout);
+        let timeout = self.app.mcp_timeout.unwrap_or(self.host.call_time);
         let host = Host { stopping: self.host.stopping(), ..self.host.clone() };
         let handler =
             mcp::ToolsetHandler::new(&host, self.app.tools.clone(), timeout).for_local_user();
         mcp::serve_stdio(
             handler,
-            self.app.tools.changes(),
+            mcp::ListChanges::of(&*self.app.tools),
             host.limits.request_bytes,
             host.budget,
             host.stopping,

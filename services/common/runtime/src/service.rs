@@ -46,6 +46,10 @@ pub struct Host {
     pub(crate) about: &'static str,
     pub(crate) data_dir: PathBuf,
     pub(crate) limits: Limits,
+    /// The time that a door gives a call.
+    pub(crate) call_time: Duration,
+    /// Set if a call may ask its user something.
+    pub(crate) mail: Option<mcp::Mail>,
     pub(crate) budget: Budget,
     pub(crate) metrics: Arc<Metrics>,
     /// Set with `TOOLYARD_AUTH=required`.
@@ -106,6 +110,8 @@ pub struct App {
     pub(crate) tools: Arc<dyn Toolset>,
     pub(crate) catalogue: Arc<dyn Toolset>,
     pub(crate) mcp_timeout: Option<Duration>,
+    pub(crate) times_own_calls: bool,
+    pub(crate) mail: Option<mcp::Mail>,
     pub(crate) mcp_endpoints: Vec<(&'static str, Arc<dyn Toolset>)>,
     pub(crate) mcp_handler: Option<Mount>,
     pub(crate) routes: OpenApiRouter,
@@ -130,6 +136,8 @@ impl App {
             catalogue: tools.clone(),
             tools,
             mcp_timeout: None,
+            times_own_calls: false,
+            mail: None,
             mcp_endpoints: Vec::new(),
             mcp_handler: None,
             routes: OpenApiRouter::new(),
@@ -154,6 +162,20 @@ impl App {
     /// Gives calls at `/mcp` and over stdio another time limit than a tool call's.
     pub fn with_mcp_timeout(mut self, timeout: Duration) -> Self {
         self.mcp_timeout = Some(timeout);
+        self
+    }
+
+    /// The doors then allow the longest time that any call may take, and the toolsets limit each.
+    #[doc(hidden)]
+    pub fn timing_own_calls(mut self) -> Self {
+        self.times_own_calls = true;
+        self
+    }
+
+    /// Lets a call put questions to the MCP client that made it.
+    #[doc(hidden)]
+    pub fn with_mailboxes(mut self, boxes: Arc<dyn mcp::Mailboxes>) -> Self {
+        self.mail = Some(mcp::Mail::new(boxes));
         self
     }
 

@@ -3,7 +3,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Caller, ErrorKind, ToolError};
+use crate::{Asker, Caller, ErrorKind, ToolError};
 
 /// What every call carries from the door that took it down to the tool that runs it.
 #[derive(Clone, Debug)]
@@ -20,6 +20,23 @@ pub struct CallContext {
     /// Set if a program reads the result: it comes whole, up to this many bytes, or the call fails.
     #[doc(hidden)]
     pub whole_result: Option<usize>,
+    /// A JSON result may come whole up to this many bytes, though it is over the limit for results.
+    #[doc(hidden)]
+    pub whole_json: Option<usize>,
+    /// A jq filter, whose selection takes the place of the result.
+    #[doc(hidden)]
+    pub select: Option<String>,
+    /// The most bytes of a result that the caller has room for, if it has a limit of its own.
+    #[doc(hidden)]
+    pub room: Option<usize>,
+    /// A tool that may write is refused.
+    #[doc(hidden)]
+    pub only_reads: bool,
+    /// The run of a script that the call is a part of.
+    #[doc(hidden)]
+    pub script: Option<Arc<str>>,
+    #[doc(hidden)]
+    pub asker: Asker,
 }
 
 /// Who chose to make a call.
@@ -43,6 +60,12 @@ impl CallContext {
             cancellation: CancellationToken::new(),
             progress: ProgressSink::default(),
             whole_result: None,
+            whole_json: None,
+            select: None,
+            room: None,
+            only_reads: false,
+            script: None,
+            asker: Asker::default(),
         }
     }
 

@@ -2,6 +2,19 @@ use serde_json::Value;
 
 use crate::{JsonObject, ToolError};
 
+pub const EXECUTE: &str = "execute";
+pub const READ: &str = "read";
+pub const RUN_SCRIPT: &str = "run_script";
+
+/// Takes `select` out of the arguments of `execute` or `read`. Models send an empty one for none.
+pub fn take_filter(given: &mut JsonObject) -> Result<Option<String>, ToolError> {
+    match given.shift_remove("select") {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(filter)) => Ok(Some(filter).filter(|it| !it.trim().is_empty())),
+        Some(_) => Err(ToolError::invalid("`select` must be a jq filter, as a string.")),
+    }
+}
+
 /// The tool and the arguments that a call of the gateway's `execute(name, params)` stands for.
 pub fn execute_arguments(mut given: JsonObject) -> Result<(String, JsonObject), ToolError> {
     let invalid =

@@ -5,6 +5,7 @@
 #[doc(hidden)]
 pub mod admission;
 mod argument_names;
+mod asking;
 mod caller;
 mod context;
 #[doc(hidden)]
@@ -17,6 +18,7 @@ mod output;
 #[doc(hidden)]
 pub mod paging;
 mod references;
+mod relay;
 mod resources;
 mod schema;
 mod secrets;
@@ -26,6 +28,8 @@ mod validation;
 
 #[doc(hidden)]
 pub use argument_names::ArgumentNames;
+#[doc(hidden)]
+pub use asking::{Asker, Round};
 pub use caller::{Caller, Scope, person_of};
 pub use context::{CallContext, Origin, Progress, ProgressSink};
 #[doc(hidden)]
@@ -33,10 +37,14 @@ pub use error::CredentialFault;
 pub use error::{Effect, ErrorKind, PendingApproval, ToolError};
 pub use execute::execute_arguments;
 #[doc(hidden)]
+pub use execute::{EXECUTE, READ, RUN_SCRIPT, take_filter};
+#[doc(hidden)]
 pub use local::check_arguments;
 pub use local::{Answer, LocalTools, NoArguments};
 pub use names::{fold_name, unknown_tool};
 pub use output::{Content, ToolOutput};
+#[doc(hidden)]
+pub use relay::{Entries, Errand, Relay, Shelf};
 pub use resources::{Resource, ResourcePage, ResourceTemplate, ResourceText, Resources};
 pub use secrets::Secrets;
 pub use spec::{Annotations, Tool, ToolSpec};

@@ -59,7 +59,8 @@ impl Secrets {
         output.structured.iter_mut().for_each(|value| self.hide_in_json(value));
     }
 
-    fn hide_in_json(&self, value: &mut Value) {
+    #[doc(hidden)]
+    pub fn hide_in_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.hide_in_text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in_json(item)),

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::watch;
 
-use crate::{CallContext, JsonObject, Resources, ToolError, ToolOutput, ToolSpec};
+use crate::{CallContext, JsonObject, Relay, Resources, ToolError, ToolOutput, ToolSpec};
 
 /// A snapshot of a toolset's tools, cheap to clone.
 pub type ToolList = Arc<[ToolSpec]>;
@@ -36,6 +36,12 @@ pub trait Toolset: Send + Sync + 'static {
 
     /// The documents that this toolset offers beside its tools, if any.
     fn resources(&self) -> Option<&dyn Resources> {
+        None
+    }
+
+    /// The resources and prompts of the MCP servers behind it. It takes the place of `resources`.
+    #[doc(hidden)]
+    fn relay(&self) -> Option<&dyn Relay> {
         None
     }
 }

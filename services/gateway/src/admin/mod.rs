@@ -11,6 +11,7 @@ mod people;
 mod policies;
 mod skills;
 mod sources;
+mod tool_changes;
 mod tools;
 
 use std::sync::Arc;
@@ -94,6 +95,8 @@ pub(crate) fn routes(admin: Admin) -> OpenApiRouter {
         .routes(routes!(tools::list_catalogue))
         .routes(routes!(tools::read_tool, tools::delete_tool))
         .routes(routes!(tools::restore_tool))
+        .routes(routes!(tool_changes::list_tool_changes))
+        .routes(routes!(tool_changes::accept_tool_change))
         .merge(routes_of::<PolicyView>())
         .routes(routes!(collections::list_collections, collections::add_collection))
         .routes(routes!(

@@ -43,8 +43,8 @@ pub(crate) struct Record {
     /// The key, the grant or the issuer's subject that a person came with.
     #[serde(skip_serializing_if = "Option::is_none")]
     credential: Option<String>,
-    /// `call`, `upload`, `sync`, `approve`, `reject`, `sign in`, `sign out`, `consent`, `replay`, `refuse`
-    /// with a status, or an admin route such as `POST /apis`.
+    /// `call`, `upload`, `sync`, `approve`, `reject`, `sign in`, `sign out`, `consent`, `replay`, `tool change`,
+    /// `refuse` with a status, an MCP method such as `prompts/get`, or an admin route such as `POST /apis`.
     action: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<String>,
@@ -146,9 +146,13 @@ impl Record {
 impl Entry {
     pub(crate) fn of_tool(mut self, tool: &str, context: &CallContext) -> Self {
         let origin = if context.origin == Origin::Chat { "chat" } else { "direct" };
-        self.record.tool = Some(redaction::of_name(tool));
         self.record.origin = Some(origin.to_owned());
         self.record.agent = context.agent.as_deref().map(redaction::of_name);
+        self.about_tool(tool)
+    }
+
+    pub(crate) fn about_tool(mut self, tool: &str) -> Self {
+        self.record.tool = Some(redaction::of_name(tool));
         self
     }
 

@@ -6,8 +6,9 @@ use std::{
     sync::Arc,
 };
 
-use toolyard_tools::ToolList;
+use toolyard_tools::{ToolList, ToolSpec};
 
+use super::Known;
 use crate::{
     definitions::{Agent, Skill},
     policy::Policy,
@@ -23,6 +24,8 @@ pub(crate) struct Contents {
     pub(crate) policies: BTreeMap<String, Arc<Policy>>,
     /// By the name that each had when it was deleted, with its [identity](SourceTools::identity).
     pub(crate) deleted_tools: BTreeMap<String, Option<String>>,
+    /// By the name of their server.
+    pub(crate) known: BTreeMap<String, Arc<Known>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,23 +36,40 @@ pub(crate) enum Kind {
     Agent,
     Policy,
     DeletedTool,
+    KnownTools,
 }
 
 impl Contents {
-    /// A source's tools but the deleted ones, which stay so if their name or their identity does.
+    /// A source's tools but those that are withheld or deleted. One stays deleted if its name or its
+    /// identity stays the same.
     pub(crate) fn kept(&self, tools: &dyn SourceTools) -> ToolList {
         let specs = tools.specs();
         let source = specs.first().and_then(|spec| source_of(&spec.name));
         let deleted = self.deleted_tools.iter().filter(|(name, _)| source_of(name) == source);
         let identities: BTreeSet<_> = deleted.map(|(_, identity)| identity).collect();
-        if identities.is_empty() {
+        if identities.is_empty() && source.and_then(|it| self.pinned(it)).is_none() {
             return specs;
         }
         let kept = specs.iter().filter(|spec| {
             !self.deleted_tools.contains_key(&spec.name)
                 && !identities.contains(&tools.identity(&spec.name))
+                && !self.withholds(tools, spec)
         });
         kept.cloned().collect()
+    }
+
+    /// A tool with no identity is not its server's own.
+    pub(crate) fn withholds(&self, tools: &dyn SourceTools, spec: &ToolSpec) -> bool {
+        let known = source_of(&spec.name).and_then(|source| self.pinned(source));
+        known.is_some_and(|known| !known.accepts(spec) && tools.identity(&spec.name).is_some())
+    }
+
+    fn pinned(&self, source: &str) -> Option<&Known> {
+        self.sources
+            .get(source)
+            .filter(|it| it.is_pinned())
+            .and(self.known.get(source))
+            .map(|it| &**it)
     }
 
     pub(crate) fn contains(&self, kind: Kind, name: &str) -> bool {
@@ -58,6 +78,7 @@ impl Contents {
             Kind::Skill => self.skills.contains_key(name),
             Kind::Agent => self.agents.contains_key(name),
             Kind::Policy => self.policies.contains_key(name),
+            Kind::KnownTools => self.known.contains_key(name),
             Kind::DeletedTool => self.deleted_tools.contains_key(name),
         }
     }
@@ -68,6 +89,7 @@ impl Contents {
             Kind::Skill => drop(self.skills.remove(name)),
             Kind::Agent => drop(self.agents.remove(name)),
             Kind::Policy => drop(self.policies.remove(name)),
+            Kind::KnownTools => drop(self.known.remove(name)),
             Kind::DeletedTool => drop(self.deleted_tools.remove(name)),
         }
     }
@@ -89,6 +111,7 @@ impl fmt::Display for Kind {
             Self::Agent => "agent",
             Self::Policy => "policy",
             Self::DeletedTool => "deleted tool",
+            Self::KnownTools => "record of tools",
         })
     }
 }

@@ -1,20 +1,23 @@
 //! Every tool, wherever it runs, and what each caller sees of them.
 
 mod contents;
+mod known;
+mod patience;
 mod search;
 mod snapshot;
 mod target;
 mod view;
 
-use std::{fmt::Display, sync::Arc};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use toolyard_tools::{CallContext, Changes, ToolError, admission::admit};
+use toolyard_tools::{CallContext, Changes, Errand, ToolError, admission::admit};
 
 pub(crate) use self::{
     contents::{Contents, Kind},
+    known::{Known, Terms},
     search::{Matches, Ranking, Search},
     snapshot::Snapshot,
     target::Target,
@@ -26,6 +29,8 @@ use crate::{
 };
 
 pub(crate) struct Catalogue {
+    /// How long a call may take whose source has no limit of its own.
+    pub(crate) usual_time: Duration,
     builtin: Arc<BuiltinTools>,
     /// Locked while a snapshot is made, so that only one is.
     contents: Mutex<Arc<Contents>>,
@@ -40,9 +45,19 @@ pub(crate) fn no_such(kind: impl Display, name: &str) -> ToolError {
 
 impl Catalogue {
     /// Whatever changes the built-in tools or a server's must tell `changed` afterwards.
-    pub(crate) fn new(builtin: Arc<BuiltinTools>, changed: watch::Sender<()>) -> Self {
+    pub(crate) fn new(
+        builtin: Arc<BuiltinTools>,
+        changed: watch::Sender<()>,
+        usual_time: Duration,
+    ) -> Self {
         let snapshot = Snapshot::new(changed.subscribe(), &builtin, Arc::default());
-        Self { builtin, contents: Mutex::default(), snapshot: Arc::new(snapshot).into(), changed }
+        Self {
+            usual_time,
+            builtin,
+            contents: Mutex::default(),
+            snapshot: Arc::new(snapshot).into(),
+            changed,
+        }
     }
 
     pub(crate) fn publish(&self, contents: Contents) {
@@ -74,9 +89,33 @@ impl Catalogue {
         name: &str,
         context: &CallContext,
     ) -> Result<Target, ToolError> {
+        let target = self.admit(name, context).await?;
+        if !target.must_list_first {
+            return Ok(target);
+        }
+        // The call is judged by the tool that it will meet, not by the one that was last seen.
+        target.list_own(context).await?;
+        self.admit(name, context).await
+    }
+
+    /// The same for a server's prompt or resources, which `name` stands for.
+    pub(crate) fn resolve_errand(
+        &self,
+        errand: Errand,
+        name: &str,
+        context: &CallContext,
+    ) -> Result<Target, ToolError> {
+        let snapshot = self.snapshot();
+        let admission = snapshot.seen_by(context)?.admit_reading(name)?;
+        let target =
+            Target::of_errand(&snapshot, errand, name, admission, context, self.usual_time);
+        target.ok_or_else(|| no_such("prompt or resource", name))
+    }
+
+    async fn admit(&self, name: &str, context: &CallContext) -> Result<Target, ToolError> {
         let (snapshot, position) = self.find(name, context).await?;
         let admission = admit(snapshot.subject(position, context.caller.as_deref()), context)?;
-        Ok(Target::new(&snapshot, position, admission, context.caller.clone()))
+        Ok(Target::new(&snapshot, position, admission, context, self.usual_time))
     }
 
     /// The tool that `name` stands for, if it is within the caller's reach.
@@ -121,7 +160,7 @@ impl Catalogue {
             source_of(tool).and_then(|it| self.snapshot().contents.sources.get(it).cloned());
         match source.and_then(|source| source.tools.clone().ok()) {
             Some(tools) if tools.access().is_some_and(|access| access.is_per_person()) => {
-                tools.list_own(context).await
+                tools.list_own(&context.within(self.usual_time)).await
             }
             _ => Ok(()),
         }

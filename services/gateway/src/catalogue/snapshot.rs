@@ -10,7 +10,8 @@ use std::{
 use lru::LruCache;
 use parking_lot::Mutex;
 use toolyard_tools::{
-    ArgumentNames, Caller, Changes, JsonObject, ToolList, ToolSpec, admission::Subject, fold_name,
+    ArgumentNames, Caller, Changes, JsonObject, Relay, ToolList, ToolSpec, admission::Subject,
+    fold_name,
 };
 
 use super::{Contents, search::Indexes};
@@ -175,6 +176,25 @@ impl Snapshot {
             }
             None => self.positions_of(tool).collect(),
         }
+    }
+
+    /// The MCP servers, each with its name.
+    pub(crate) fn servers(&self) -> impl Iterator<Item = (&str, &dyn Relay)> {
+        let sources = self.contents.sources.iter();
+        sources.filter_map(|(name, source)| {
+            Some((name.as_str(), source.tools.as_ref().ok()?.relay()?))
+        })
+    }
+
+    /// Whether a pinned server has a version of this tool that no admin has accepted.
+    pub(super) fn withholds(&self, name: &str) -> bool {
+        let source = source_of(name).and_then(|source| self.contents.sources.get(source));
+        source.and_then(|source| source.tools.as_ref().ok()).is_some_and(|tools| {
+            tools
+                .specs()
+                .iter()
+                .any(|spec| spec.name == name && self.contents.withholds(&**tools, spec))
+        })
     }
 
     /// The name of a tool's API, server or service.

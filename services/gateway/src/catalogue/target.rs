@@ -1,14 +1,15 @@
 //! The tool behind a name, once its caller has been admitted.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use sha2::{Digest, Sha256};
 use toolyard_tools::{
-    ArgumentNames, CallContext, Caller, Effect, JsonObject, ToolError, ToolOutput,
+    ArgumentNames, CallContext, Caller, Effect, Errand, JsonObject, ToolError, ToolOutput,
     admission::Admission,
 };
 
-use super::{Snapshot, snapshot::Owner};
+use super::{Snapshot, patience::Patience, snapshot::Owner};
+use crate::source::source_of;
 
 /// It keeps no other source's tools alive.
 pub(crate) struct Target {
@@ -19,6 +20,11 @@ pub(crate) struct Target {
     caller: Option<Arc<Caller>>,
     owner: Owner,
     argument_names: ArgumentNames,
+    /// Set if it is no tool, but a server's prompt or resources.
+    errand: Option<Errand>,
+    time_limit: Duration,
+    pub(crate) is_of_server: bool,
+    pub(super) must_list_first: bool,
 }
 
 impl Target {
@@ -26,17 +32,49 @@ impl Target {
         snapshot: &Snapshot,
         position: usize,
         admission: Admission,
-        caller: Option<Arc<Caller>>,
+        context: &CallContext,
+        usual_time: Duration,
     ) -> Self {
-        let spec = &snapshot.specs[position];
+        let (spec, owner) = (&snapshot.specs[position], snapshot.owner(position));
+        let source = source_of(&spec.name).and_then(|name| snapshot.contents.sources.get(name));
         Self {
             name: spec.name.clone(),
             writes: !spec.annotations.read_only,
             admission,
-            caller,
-            owner: snapshot.owner(position).clone(),
+            caller: context.caller.clone(),
+            owner: owner.clone(),
             argument_names: snapshot.argument_names(position),
+            errand: None,
+            time_limit: source.and_then(|source| source.timeout()).unwrap_or(usual_time),
+            is_of_server: source.is_some_and(|source| !source.is_api()),
+            must_list_first: source.is_some_and(|it| it.is_pinned())
+                || owner.tools.may_be_outdated(),
         }
+    }
+
+    /// `None` if `name` does not start with a server's.
+    pub(super) fn of_errand(
+        snapshot: &Snapshot,
+        errand: Errand,
+        name: &str,
+        admission: Admission,
+        context: &CallContext,
+        usual_time: Duration,
+    ) -> Option<Self> {
+        let (server, source) = snapshot.contents.sources.get_key_value(source_of(name)?)?;
+        let tools = source.tools.clone().ok().filter(|tools| tools.relay().is_some())?;
+        Some(Self {
+            name: name.to_owned(),
+            writes: false,
+            admission,
+            caller: context.caller.clone(),
+            owner: Owner { name: server.as_str().into(), tools, readers: None },
+            argument_names: ArgumentNames::default(),
+            errand: Some(errand),
+            time_limit: source.timeout().unwrap_or(usual_time),
+            is_of_server: true,
+            must_list_first: false,
+        })
     }
 
     /// The name of its API, server or service.
@@ -56,7 +94,10 @@ impl Target {
     /// Changes when the name comes to stand for another operation, or for one at another address.
     pub(crate) fn binding(&self) -> String {
         let (tools, name) = (&self.owner.tools, &self.name);
-        let identity = tools.identity(name).unwrap_or_default();
+        let identity = match self.errand {
+            Some(errand) => errand.method().to_owned(),
+            None => tools.identity(name).unwrap_or_default(),
+        };
         hex::encode(Sha256::digest(format!("{}\n{identity}", tools.address(name))))
     }
 
@@ -67,7 +108,11 @@ impl Target {
         context: &CallContext,
     ) -> Result<(), ToolError> {
         self.argument_names.restore(&mut arguments)?;
-        self.owner.tools.check(&self.name, &arguments, context).await
+        self.owner.tools.check(&self.name, &arguments, &context.within(self.time_limit)).await
+    }
+
+    pub(super) async fn list_own(&self, context: &CallContext) -> Result<(), ToolError> {
+        self.owner.tools.list_own(&context.within(self.time_limit)).await
     }
 
     pub(crate) async fn call(
@@ -76,8 +121,26 @@ impl Target {
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
         self.argument_names.restore(&mut arguments)?;
-        let outcome =
-            self.owner.tools.call(&self.name, arguments, &self.for_admitted(context)).await;
+        let context = self.for_admitted(context);
+        let outcome = if self.is_of_server {
+            let patience = Patience::new(self.time_limit, context.into_owned());
+            patience.bound(self.send(arguments, &patience.context)).await
+        } else {
+            let context = context.within(self.time_limit);
+            context.bound(self.send(arguments, &context)).await
+        };
         outcome.map_err(|error| if self.writes { error } else { error.with_effect(Effect::None) })
+    }
+
+    async fn send(
+        &self,
+        arguments: JsonObject,
+        context: &CallContext,
+    ) -> Result<ToolOutput, ToolError> {
+        let Some((errand, relay)) = self.errand.zip(self.owner.tools.relay()) else {
+            return self.owner.tools.call(&self.name, arguments, context).await;
+        };
+        let result = relay.fetch(errand, arguments, context).await?;
+        Ok(ToolOutput { content: Vec::new(), structured: Some(result) })
     }
 }

@@ -3,13 +3,16 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use toolyard_tools::{
-    CallContext, Caller, ErrorKind, Scope, ToolError, ToolList, admission::Subject, unknown_tool,
+    CallContext, Caller, ErrorKind, Scope, ToolError, ToolList,
+    admission::{Admission, Subject},
+    unknown_tool,
 };
 
 use super::{Snapshot, no_such};
 use crate::{
     connections::holder_of,
     definitions::{Agent, Skill},
+    policy::{Action, ToolPattern},
     source::Source,
 };
 
@@ -129,6 +132,39 @@ impl<'a> View<'a> {
         found.ok_or_else(|| self.unknown(name))
     }
 
+    /// Judges what reads and is no tool, such as a prompt, by the patterns that match its name.
+    pub(crate) fn admit_reading(&self, name: &str) -> Result<Admission, ToolError> {
+        let contents = &self.snapshot.contents;
+        let is_in_skill = |skill: &String| {
+            let tools = contents.skills.get(skill).map_or(&[][..], |skill| &skill.tools);
+            tools
+                .iter()
+                .any(|tool| tool.strip_suffix('*').is_some_and(|start| name.starts_with(start)))
+        };
+        let patterns = self.caller.map_or(&[][..], |caller| &caller.tools);
+        let is_matched =
+            |text: &String| ToolPattern::try_from(text.clone()).is_ok_and(|it| it.matches(name));
+        if !self.any_agent(|part| part.tools.is_none() || part.agent.skills.iter().any(is_in_skill))
+            || !(patterns.is_empty() || patterns.iter().any(is_matched))
+        {
+            return Err(no_such("prompt or resource", name));
+        }
+        self.admit_by_policy(name)
+    }
+
+    /// For what no key or agent leaves out, and needs no more than the scope `read`.
+    pub(crate) fn admit_by_policy(&self, name: &str) -> Result<Admission, ToolError> {
+        let policies = self.snapshot.contents.policies.values();
+        let holding = policies.filter(|it| it.tools.matches(name) && it.holds_for(self.caller));
+        match holding.map(|policy| policy.action).max() {
+            Some(Action::Deny) => {
+                Err(ToolError::new(ErrorKind::Denied, format!("A policy denies {name}.")))
+            }
+            Some(Action::Approve) => Ok(Admission::Hold),
+            Some(Action::Allow) | None => Ok(Admission::Run),
+        }
+    }
+
     pub(crate) fn agents(&self) -> impl Iterator<Item = (&'a String, &'a Arc<Agent>)> {
         let agents = self.snapshot.contents.agents.iter();
         agents.filter(|(id, _)| self.any_agent(|part| part.id == *id))
@@ -142,6 +178,13 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn unknown(&self, name: &str) -> ToolError {
+        if self.snapshot.withholds(name) {
+            let message = format!(
+                "{name} is withheld: its server is pinned and has changed it. An admin can read the \
+                 change with `toolyard server changes`, and accept it."
+            );
+            return ToolError::new(ErrorKind::Denied, message);
+        }
         let shown = self.positions().into_iter().map(|at| self.snapshot.specs[at].name.as_str());
         let unknown = unknown_tool(name, shown);
         match self.agent_id.filter(|_| self.any_agent(|part| part.tools.is_some())) {

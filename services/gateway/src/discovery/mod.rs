@@ -12,8 +12,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use toolyard_runtime::Settings;
 use toolyard_tools::{
-    Annotations, CallContext, Changes, ErrorKind, JsonObject, LocalTools, Resources, Tool,
-    ToolError, ToolList, ToolOutput, ToolSpec, Toolset, fold_name,
+    Annotations, CallContext, Changes, ErrorKind, JsonObject, LocalTools, Relay, Tool, ToolError,
+    ToolList, ToolOutput, ToolSpec, Toolset, fold_name,
 };
 
 pub(crate) use self::{instructions::instructions, lists::summary};
@@ -168,8 +168,8 @@ impl Toolset for Discovery {
         Ok(output)
     }
 
-    fn resources(&self) -> Option<&dyn Resources> {
-        self.catalogue.resources()
+    fn relay(&self) -> Option<&dyn Relay> {
+        self.catalogue.relay()
     }
 
     fn instructions(&self, context: &CallContext) -> Option<String> {

@@ -69,6 +69,10 @@ impl Registry {
             None => (None, None),
         };
         let record = Record::Server(self.sources.describe_server(server, earlier)?);
+        if revision.is_none() && self.catalogue.snapshot().contents.known.contains_key(&*name) {
+            // The config file once had a server of this name.
+            self.store.remove(Kind::KnownTools, &name).await.map_err(store_error)?;
+        }
         self.put_source(&name, &record, revision).await?;
         if let Some(source) = self.catalogue.snapshot().contents.sources.get(&*name)
             && source.probe_within(FIRST_ANSWER).await.is_err_and(|it| it.refuses_credential())
@@ -201,7 +205,7 @@ impl Registry {
         }
     }
 
-    async fn write(
+    pub(super) async fn write(
         &self,
         kind: Kind,
         name: &str,

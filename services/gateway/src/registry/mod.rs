@@ -7,6 +7,7 @@ mod credentials;
 mod declared;
 mod sources;
 mod store;
+mod tool_changes;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -25,7 +26,7 @@ use toolyard_tools::ToolError;
 pub(crate) use self::{changes::Write, sources::Sources, store::Store};
 use self::{declared::DeclaredApi, sources::Record, store::Revisions};
 use crate::{
-    catalogue::{Catalogue, Contents, Kind},
+    catalogue::{Catalogue, Contents, Kind, Known},
     config_file::ConfigFile,
     policy::Policy,
     source::Source,
@@ -149,7 +150,7 @@ impl Registry {
             }
             Kind::Skill => drop(contents.skills.insert(key, parse(&record)?)),
             Kind::Agent => drop(contents.agents.insert(key, parse(&record)?)),
-            // These two forbid something, so they hold even if they cannot be read.
+            // These three forbid something, so they hold even if they cannot be read.
             Kind::Policy => {
                 let policy = parse::<Arc<Policy>>(&record);
                 let held = policy.clone().unwrap_or_else(|_| Policy::denying(&record).into());
@@ -160,6 +161,11 @@ impl Registry {
                 let identity = parse::<Option<String>>(&record);
                 contents.deleted_tools.insert(key, identity.clone().unwrap_or_default());
                 identity?;
+            }
+            Kind::KnownTools => {
+                let known = parse::<Arc<Known>>(&record);
+                contents.known.insert(key, known.clone().unwrap_or_default());
+                known?;
             }
         }
         Ok(())

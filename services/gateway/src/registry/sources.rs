@@ -1,6 +1,6 @@
 //! From a source's definition to its stored record, and from the record to live tools.
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde::{Deserialize, Serialize};
@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     connections::{Access, Auth, AuthKind, Connections, GivenAuth, Proof, url_keys},
-    definitions::{ApiDefinition, CommandDefinition, Headers, ServerDefinition},
+    definitions::{ApiDefinition, CommandDefinition, Headers, ServerDefinition, TimeLimit},
     source::{
-        Api, ApiDetails, ConnectedServer, Details, Server, ServerDetails, ServerOptions, Shared,
+        Api, ApiDetails, ConnectedServer, Details, Program, Server, ServerDetails, ServerOptions,
         Source, SourceTools,
     },
     vault::Vault,
@@ -28,11 +28,13 @@ use crate::{
 
 /// All that a server's program inherits from the gateway's environment. Windows needs the last two.
 const INHERITED: [&str; 4] = ["PATH", "HOME", "SYSTEMROOT", "USERPROFILE"];
+const PROGRAM_IDLE_TIME: Duration = Duration::from_secs(10 * 60);
 
 /// Sets sources up.
 pub(crate) struct Sources {
     pub(crate) outbound: Outbound,
     pub(crate) limits: ApiLimits,
+    pub(crate) longest_call: Duration,
     pub(crate) vault: Vault,
     pub(crate) connections: Connections,
     /// Told whenever a server's list changes.
@@ -54,6 +56,7 @@ pub(super) struct ApiRecord {
     credentials: Sealed,
     #[serde(default)]
     auth: Locked,
+    timeout: Option<TimeLimit>,
     imported: String,
 }
 
@@ -64,6 +67,9 @@ pub(super) struct ServerRecord {
     #[serde(default)]
     auth: Locked,
     trust_annotations: bool,
+    timeout: Option<TimeLimit>,
+    #[serde(default)]
+    pin: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -80,7 +86,7 @@ impl Sources {
         definition: ApiDefinition,
         earlier: Option<ApiRecord>,
     ) -> Result<ApiRecord, ToolError> {
-        let ApiDefinition { name, spec_url, spec, base_url, headers, auth } = definition;
+        let ApiDefinition { name, spec_url, spec, base_url, headers, auth, timeout } = definition;
         if auth
             .as_ref()
             .is_some_and(|it| it.auth.kind == AuthKind::Oauth && it.auth.token_url.is_none())
@@ -106,6 +112,7 @@ impl Sources {
             base_url: base_url.map(|url| url.0),
             credentials: kept_credentials.unwrap_or_default(),
             auth: Locked::default(),
+            timeout: self.allowed(timeout)?,
             imported: String::new(),
         };
         let mut unlocked =
@@ -159,7 +166,8 @@ impl Sources {
         definition: ServerDefinition,
         earlier: Option<ServerRecord>,
     ) -> Result<ServerRecord, ToolError> {
-        let ServerDefinition { name, url, headers, auth, trust_annotations } = definition;
+        let ServerDefinition { name, url, headers, auth, trust_annotations, timeout, pin } =
+            definition;
         let (origin, mut url) = (origin_of(&url.0), url.0);
         self.outbound.client_for(&url)?;
         let (kept_auth, kept_urls) =
@@ -178,7 +186,8 @@ impl Sources {
                 kept
             }
         };
-        Ok(ServerRecord { url, credentials, auth, trust_annotations })
+        let timeout = self.allowed(timeout)?;
+        Ok(ServerRecord { url, credentials, auth, trust_annotations, timeout, pin })
     }
 
     /// The record with OAuth for each person, if it was given no credential and its server offers that.
@@ -208,6 +217,7 @@ impl Sources {
                     base_url: record.base_url.as_ref().map(url_keys::hide),
                     auth: record.auth.shown.clone(),
                     header_names: record.credentials.header_names.clone(),
+                    timeout: record.timeout,
                     ..ApiDetails::default()
                 };
                 let tools = self.load_api(name, &record, &mut details);
@@ -220,18 +230,37 @@ impl Sources {
                     auth: record.auth.shown,
                     header_names: record.credentials.header_names,
                     trust_annotations: record.trust_annotations,
+                    timeout: record.timeout,
+                    pin: record.pin,
                 }),
             },
         }
     }
 
-    /// Starts a server's program in `folder`, and again whenever it ends.
+    /// Runs a server's program in `folder` when it is needed.
     pub(super) fn run(&self, definition: CommandDefinition, folder: &Path) -> Source {
-        let CommandDefinition { name, command, args, env, trust_annotations } = definition;
+        let CommandDefinition {
+            name,
+            command,
+            args,
+            env,
+            trust_annotations,
+            timeout,
+            idle_timeout,
+            pin,
+        } = definition;
         // Platforms disagree on whether a relative path starts in the program's own folder.
         let is_path = command.contains(std::path::is_separator);
         let command = if is_path { folder.join(command) } else { command.into() };
         let options = self.options(&name, format!("{command:?} {args:?}"), trust_annotations);
+        let rest = Program {
+            source: name.to_string(),
+            definition: format!("program {} {env:?} {folder:?}", options.address),
+            idle_time: idle_timeout.map_or(PROGRAM_IDLE_TIME, |limit| limit.0),
+            pool: self.connections.pool.clone(),
+            vault: self.vault.clone(),
+            lists: Default::default(),
+        };
         let folder = folder.to_owned();
         let program = move || {
             let inherited =
@@ -240,13 +269,31 @@ impl Sources {
             program.args(&args).current_dir(&folder).env_clear().envs(inherited).envs(&env);
             program
         };
-        let connect = move |_: &HeaderMap| McpToolset::over_stdio(&*name, program.clone());
-        let details =
-            ServerDetails { url: None, header_names: Vec::new(), auth: None, trust_annotations };
+        let connect = move || McpToolset::over_stdio(&*name, program.clone());
+        let details = ServerDetails {
+            url: None,
+            header_names: Vec::new(),
+            auth: None,
+            trust_annotations,
+            timeout,
+            pin,
+        };
         Source {
             details: Details::Server(details),
-            tools: Ok(Arc::new(Server::follow(options, Shared(Arc::default()), connect))),
+            tools: self
+                .allowed(timeout)
+                .map(|_| Arc::new(Server::follow(options, Some(rest), connect)) as _),
         }
+    }
+
+    fn allowed(&self, timeout: Option<TimeLimit>) -> Result<Option<TimeLimit>, ToolError> {
+        if timeout.is_none_or(|limit| limit.0 <= self.longest_call) {
+            return Ok(timeout);
+        }
+        let longest = String::from(TimeLimit(self.longest_call));
+        Err(ToolError::invalid(format!(
+            "`timeout` is over the limit of {longest} (TOOLYARD_MAX_TOOL_TIME)."
+        )))
     }
 
     async fn read_document(
@@ -314,11 +361,10 @@ impl Sources {
         let open = move |proof: &Proof, options: ServerOptions| -> Arc<dyn SourceTools> {
             let (name, mut url, http) = (options.name.clone(), url.clone(), http.clone());
             proof.put_keys(&mut url);
-            let connect = move |headers: &HeaderMap| {
-                McpToolset::over_http_client(&name, &url, http.clone(), headers)
-            };
+            let headers = proof.headers.clone();
+            let connect = move || McpToolset::over_http_client(&name, &url, http.clone(), &headers);
             let options = ServerOptions { secrets: proof.secrets(), ..options };
-            Arc::new(Server::follow(options, Shared(proof.headers.clone().into()), connect))
+            Arc::new(Server::follow(options, None, connect))
         };
         if let Some(proof) = access.unchanging() {
             return Ok(open(proof, options));
@@ -385,6 +431,7 @@ mod tests {
             },
             outbound,
             limits: ApiLimits::read(&Settings::default()),
+            longest_call: Duration::MAX,
             vault,
             changed: watch::Sender::new(()),
         }

@@ -64,14 +64,16 @@ impl Store {
         Ok(is_written)
     }
 
-    /// Removes an entry and, with a source, its connections and the record of its deleted tools.
+    /// Removes an entry and, with a source, its connections and the records of its tools.
     pub(super) async fn remove(&self, kind: Kind, name: &str) -> sqlx::Result<()> {
         let (mut transaction, _) = self.begin().await?;
-        sqlx::query("DELETE FROM entries WHERE kind = $1 AND name = $2")
-            .bind(kind.label())
-            .bind(name)
-            .execute(&mut *transaction)
-            .await?;
+        for kind in [kind].into_iter().chain((kind == Kind::Source).then_some(Kind::KnownTools)) {
+            sqlx::query("DELETE FROM entries WHERE kind = $1 AND name = $2")
+                .bind(kind.label())
+                .bind(name)
+                .execute(&mut *transaction)
+                .await?;
+        }
         if kind == Kind::Source {
             connections::forget_source(&mut transaction, name).await?;
             sqlx::query("DELETE FROM entries WHERE kind = $1 AND substr(name, 1, length($2)) = $2")
@@ -94,8 +96,8 @@ impl Store {
 }
 
 impl Kind {
-    const ALL: [Self; 5] =
-        [Self::Source, Self::Skill, Self::Agent, Self::Policy, Self::DeletedTool];
+    const ALL: [Self; 6] =
+        [Self::Source, Self::Skill, Self::Agent, Self::Policy, Self::DeletedTool, Self::KnownTools];
 
     fn label(self) -> &'static str {
         match self {
@@ -104,6 +106,7 @@ impl Kind {
             Self::Agent => "agent",
             Self::Policy => "policy",
             Self::DeletedTool => "deleted_tool",
+            Self::KnownTools => "known_tools",
         }
     }
 }

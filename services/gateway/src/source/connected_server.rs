@@ -14,7 +14,7 @@ use serde_json::json;
 use tokio::sync::{Mutex, watch};
 use tokio_util::task::AbortOnDropHandle;
 use toolyard_tools::{
-    Annotations, CallContext, JsonObject, ToolError, ToolList, ToolOutput, ToolSpec, Toolset,
+    Annotations, CallContext, JsonObject, Relay, ToolError, ToolList, ToolOutput, ToolSpec, Toolset,
 };
 
 use super::{
@@ -117,6 +117,10 @@ impl Toolset for ConnectedServer {
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
         self.state.sessions.call(name, &arguments, context).await
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        Some(&self.state.sessions)
     }
 }
 
@@ -234,5 +238,9 @@ impl SourceTools for EditionTools {
             Some(_) => self.state.sessions.check(tool, arguments, context).await,
             None => self.state.list_own(context).await,
         }
+    }
+
+    async fn list_own(&self, context: &CallContext) -> Result<(), ToolError> {
+        self.state.list_own(context).await
     }
 }

@@ -2,9 +2,10 @@
 
 mod api;
 mod builtin;
+mod client;
 mod connected_server;
-mod credentials;
 mod editions;
+mod program;
 mod result_limit;
 mod server;
 mod sessions;
@@ -22,11 +23,15 @@ pub(crate) use self::{
     api::Api,
     builtin::{BuiltinTools, DOCUMENT_SEARCH, KNOWLEDGE, Peer},
     connected_server::ConnectedServer,
-    credentials::Shared,
     editions::{Edition, Readers},
+    program::Program,
+    result_limit::cut,
     server::{Server, ServerOptions},
 };
-use crate::connections::{Access, Auth};
+use crate::{
+    connections::{Access, Auth},
+    definitions::TimeLimit,
+};
 
 /// How long a health check, or a call by a name not yet known, waits for a source that is not up.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -83,7 +88,12 @@ pub(crate) trait SourceTools: Toolset {
         None
     }
 
-    /// Asks for the tools that the caller's connection gives. Fails with the link if there is none.
+    /// True of a program that is not running, and may have changed since it last did.
+    fn may_be_outdated(&self) -> bool {
+        false
+    }
+
+    /// Asks for the tools that a call would meet now. Fails with the link if the caller must connect.
     async fn list_own(&self, _context: &CallContext) -> Result<(), ToolError> {
         Ok(())
     }
@@ -117,6 +127,9 @@ pub(crate) struct ApiDetails {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<Object>, required = false)]
     pub(crate) proposed_auth: Vec<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub(crate) timeout: Option<TimeLimit>,
     /// Every origin that calls, and so the headers, go to.
     pub(crate) origins: Vec<String>,
     /// The operations that could not be imported.
@@ -132,6 +145,11 @@ pub(crate) struct ServerDetails {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) auth: Option<Auth>,
     pub(crate) trust_annotations: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub(crate) timeout: Option<TimeLimit>,
+    #[schema(required = false)]
+    pub(crate) pin: bool,
 }
 
 /// The source that a tool's name starts with; none for a built-in tool.
@@ -142,6 +160,17 @@ pub(crate) fn source_of(tool: &str) -> Option<&str> {
 impl Source {
     pub(crate) fn is_api(&self) -> bool {
         matches!(self.details, Details::Api(_))
+    }
+
+    pub(crate) fn is_pinned(&self) -> bool {
+        matches!(&self.details, Details::Server(server) if server.pin)
+    }
+
+    pub(crate) fn timeout(&self) -> Option<Duration> {
+        match &self.details {
+            Details::Api(ApiDetails { timeout, .. })
+            | Details::Server(ServerDetails { timeout, .. }) => timeout.map(|limit| limit.0),
+        }
     }
 
     /// Fails with the cause if the source cannot be used now. Its list is brought up to date.

@@ -2,15 +2,10 @@
 
 use bytesize::ByteSize;
 use serde_json::Value;
-use toolyard_tools::{Content, ToolError, ToolOutput};
-
-pub(super) fn whole(output: ToolOutput, limit: usize) -> Result<ToolOutput, ToolError> {
-    let is_whole = cut(output.clone(), limit) == output;
-    if is_whole { Ok(output) } else { Err(ToolError::not_whole(limit)) }
-}
+use toolyard_tools::{Content, ToolOutput};
 
 /// Keeps a result within `limit`, but for images and sounds, as part of one is useless.
-pub(super) fn cut(mut output: ToolOutput, limit: usize) -> ToolOutput {
+pub(crate) fn cut(mut output: ToolOutput, limit: usize) -> ToolOutput {
     let (mut room, mut is_cut) = (limit, false);
     if let Some(text) = output.structured.as_ref().map(Value::to_string)
         && text.len() > limit

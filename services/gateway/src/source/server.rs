@@ -2,33 +2,29 @@
 
 use std::{
     collections::HashMap,
-    num::NonZeroUsize,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
-use lru::LruCache;
-use parking_lot::Mutex;
-use reqwest::header::HeaderMap;
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 use tokio_util::task::AbortOnDropHandle;
 use toolyard_openapi::tool_names;
 use toolyard_runtime::McpToolset;
 use toolyard_tools::{
-    Annotations, ArgumentValidator, CallContext, ErrorKind, JsonObject, Secrets, ToolError,
-    ToolList, ToolOutput, ToolSpec, Toolset, unknown_tool,
+    Annotations, ArgumentValidator, CallContext, Entries, Errand, ErrorKind, JsonObject, Relay,
+    Secrets, Shelf, ToolError, ToolList, ToolOutput, ToolSpec, Toolset, unknown_tool,
 };
 
-use super::{
-    PROBE_TIMEOUT, SourceTools,
-    credentials::Credentials,
-    result_limit::{cut, whole},
-};
+use super::{Program, SourceTools, client::Client, result_limit::cut};
 
 const UNTRUSTED: Annotations = Annotations { open_world: true, ..Annotations::DESTRUCTIVE };
-const MOST_CONNECTIONS: NonZeroUsize = NonZeroUsize::new(64).expect("it is not zero");
+const LISTING_TIME: Duration = Duration::from_secs(30);
 
 pub(crate) struct Server {
     link: Arc<Link>,
@@ -41,7 +37,7 @@ pub(crate) struct ServerOptions {
     /// Its URL, or its command line.
     pub(crate) address: String,
     pub(crate) trust_annotations: bool,
-    /// The most bytes of a result, besides its images and sounds.
+    /// The most bytes of an error.
     pub(crate) result_limit: usize,
     /// What the server is sent beside its headers, and may quote.
     pub(crate) secrets: Secrets,
@@ -51,10 +47,12 @@ pub(crate) struct ServerOptions {
 
 struct Link {
     options: ServerOptions,
-    credentials: Box<dyn Credentials>,
-    connect: Box<dyn Fn(&HeaderMap) -> McpToolset + Send + Sync>,
-    /// A session belongs to the headers that opened it, so it is found by them.
-    connections: Mutex<LruCache<Vec<Vec<u8>>, Arc<McpToolset>>>,
+    client: Client,
+    program: Option<Program>,
+    /// Set once the server has been woken, or its lists have been recalled.
+    begun: OnceCell<()>,
+    /// The listing is that of the client that there is now.
+    is_current: AtomicBool,
     listing: ArcSwap<Listing>,
 }
 
@@ -71,14 +69,15 @@ struct Listing {
 impl Server {
     pub(crate) fn follow(
         options: ServerOptions,
-        credentials: impl Credentials,
-        connect: impl Fn(&HeaderMap) -> McpToolset + Send + Sync + 'static,
+        program: Option<Program>,
+        connect: impl Fn() -> McpToolset + Send + Sync + 'static,
     ) -> Self {
         let link = Arc::new(Link {
             options,
-            credentials: Box::new(credentials),
-            connect: Box::new(connect),
-            connections: Mutex::new(LruCache::sparse(MOST_CONNECTIONS)),
+            client: Client::new(connect),
+            program,
+            begun: OnceCell::new(),
+            is_current: AtomicBool::new(false),
             listing: ArcSwap::default(),
         });
         let following = AbortOnDropHandle::new(tokio::spawn(link.clone().follow()));
@@ -106,7 +105,11 @@ impl Server {
 #[async_trait]
 impl Toolset for Server {
     async fn list(&self, context: &CallContext) -> Result<ToolList, ToolError> {
-        self.link.refresh(context).await.map(|()| self.specs())
+        self.link.begin().await;
+        if let Some(client) = self.link.client.if_awake() {
+            self.link.refresh(&client, context).await?;
+        }
+        Ok(self.specs())
     }
 
     async fn call(
@@ -116,18 +119,14 @@ impl Toolset for Server {
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
         let (theirs, arguments) = self.checked(name, arguments)?;
-        let (client, options) = (self.link.connection(context).await?, &self.link.options);
+        let (client, options) = (self.link.client.wake(), &self.link.options);
+        let context = &self.link.discreet(context);
         // The client would send again what the server claims is a read.
         let outcome = match options.trust_annotations {
             true => client.call(&theirs, arguments, context).await,
             false => client.call_once(&theirs, arguments, context).await,
         };
-        let bounded =
-            options.secrets.hide_in(outcome).and_then(|output| match context.whole_result {
-                Some(limit) => whole(output, limit),
-                None => Ok(cut(output, options.result_limit)),
-            });
-        bounded.map_err(|mut error| {
+        options.secrets.hide_in(outcome).map_err(|mut error| {
             if error.kind == ErrorKind::UnknownTool {
                 error.message =
                     format!("The MCP server {} no longer has the tool {name}.", options.name);
@@ -136,6 +135,10 @@ impl Toolset for Server {
             error.output = error.output.map(|output| cut(*output, options.result_limit).into());
             error
         })
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        Some(self)
     }
 }
 
@@ -162,31 +165,105 @@ impl SourceTools for Server {
     ) -> Result<(), ToolError> {
         self.checked(tool, arguments.clone()).map(drop)
     }
+
+    fn may_be_outdated(&self) -> bool {
+        self.link.program.is_some() && !self.link.is_current.load(Relaxed)
+    }
+
+    async fn list_own(&self, context: &CallContext) -> Result<(), ToolError> {
+        self.link.begin().await;
+        self.link.refresh(&self.link.client.wake(), context).await
+    }
+}
+
+#[async_trait]
+impl Relay for Server {
+    async fn browse(
+        &self,
+        shelf: Shelf,
+        _: Option<String>,
+        context: &CallContext,
+    ) -> Result<Entries, ToolError> {
+        self.link.begin().await;
+        let (link, secrets) = (&self.link, &self.link.options.secrets);
+        let mut entries = match link.client.if_awake() {
+            Some(client) => {
+                client.browse(shelf, None, context).await.map_err(|it| secrets.hide_in_error(it))?
+            }
+            None => {
+                let lists = link.program.as_ref().and_then(|program| program.lists.load_full());
+                Entries {
+                    items: lists.and_then(|it| it.shelves.get(&shelf).cloned()),
+                    next_cursor: None,
+                }
+            }
+        };
+        entries.items.iter_mut().flatten().for_each(|entry| secrets.hide_in_json(entry));
+        Ok(entries)
+    }
+
+    async fn fetch(
+        &self,
+        errand: Errand,
+        params: JsonObject,
+        context: &CallContext,
+    ) -> Result<Value, ToolError> {
+        let (client, secrets) = (self.link.client.wake(), &self.link.options.secrets);
+        let result = client.fetch(errand, params, &self.link.discreet(context)).await;
+        let mut result = result.map_err(|error| secrets.hide_in_error(error))?;
+        secrets.hide_in_json(&mut result);
+        Ok(result)
+    }
 }
 
 impl Link {
-    async fn connection(&self, context: &CallContext) -> Result<Arc<McpToolset>, ToolError> {
-        let headers = self.credentials.resolve(context).await?;
-        let key = headers.values().map(|value| value.as_bytes().to_vec()).collect();
-        Ok(self.connections.lock().get_or_insert(key, || (self.connect)(&headers).into()).clone())
+    /// A program whose lists are remembered waits for its first use. Any other server is asked now.
+    async fn begin(&self) {
+        let beginning = async || match async { self.program.as_ref()?.recall().await }.await {
+            Some(lists) => self.adopt(lists.tools.clone()),
+            None => drop(self.client.wake()),
+        };
+        self.begun.get_or_init(beginning).await;
     }
 
     async fn follow(self: Arc<Self>) {
-        let context = || CallContext::new(PROBE_TIMEOUT);
-        let Ok(Some(mut changes)) = self.connection(&context()).await.map(|it| it.changes()) else {
-            return;
-        };
-        loop {
-            // A failure means that the server is down or slow, and its return is a change.
-            let _ = self.refresh(&context()).await;
-            if changes.changed().await.is_err() {
-                return;
+        self.begin().await;
+        while let Some(client) = self.client.once_awake().await {
+            let resting = async {
+                let Some(program) = &self.program else { return std::future::pending().await };
+                // One that is failing stays awake, so that its outage shows.
+                let is_well = || self.is_current.load(Relaxed) && program.lists.load().is_some();
+                self.client.put_away_after(program.idle_time, is_well).await;
+            };
+            tokio::select! {
+                _ = self.follow_lists(&client) => return,
+                () = resting => self.is_current.store(false, Relaxed),
             }
         }
     }
 
-    async fn refresh(&self, context: &CallContext) -> Result<(), ToolError> {
-        let theirs = self.connection(context).await?.list(context).await.map_err(|error| {
+    async fn follow_lists(&self, client: &McpToolset) -> Option<()> {
+        let (mut tools, mut prompts) = (client.changes()?, client.prompt_changes()?);
+        loop {
+            let context = CallContext::new(LISTING_TIME);
+            // A failure means that the server is down or slow, and its return is a change.
+            if let (Ok(()), Some(program)) = (self.refresh(client, &context).await, &self.program) {
+                // Without the store, the program is only run once more after a restart.
+                let _ = program
+                    .remember(self.listing.load_full().theirs.clone(), client, &context)
+                    .await;
+            }
+            tokio::select! {
+                changed = tools.changed() => changed.ok()?,
+                Ok(()) = prompts.changed() => self.options.changed.send_replace(()),
+            }
+        }
+    }
+
+    async fn refresh(&self, client: &McpToolset, context: &CallContext) -> Result<(), ToolError> {
+        let listed = client.list(context).await.map(|theirs| self.adopt(theirs));
+        self.is_current.store(listed.is_ok(), Relaxed);
+        listed.map_err(|error| {
             if error.kind != ErrorKind::Timeout {
                 return self.options.secrets.hide_in_error(error);
             }
@@ -194,12 +271,22 @@ impl Link {
                 "The MCP server {} has not answered yet.",
                 self.options.name
             ))
-        })?;
-        if self.listing.load().theirs != theirs {
+        })
+    }
+
+    fn adopt(&self, theirs: ToolList) {
+        let known = &self.listing.load().theirs;
+        if !Arc::ptr_eq(known, &theirs) && *known != theirs {
             self.listing.store(Arc::new(Listing::of(theirs, &self.options)));
             self.options.changed.send_replace(());
         }
-        Ok(())
+    }
+
+    /// A server may quote its credential in a question, too.
+    fn discreet(&self, context: &CallContext) -> CallContext {
+        let mut context = context.clone();
+        context.asker = context.asker.hiding(&self.options.secrets);
+        context
     }
 }
 

@@ -7,9 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use async_trait::async_trait;
 use lru::LruCache;
 use parking_lot::Mutex;
-use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolOutput};
+use serde_json::Value;
+use toolyard_tools::{
+    CallContext, Entries, Errand, JsonObject, Relay, Shelf, ToolError, ToolList, ToolOutput,
+};
 
 use super::{SourceTools, editions::Listed};
 use crate::{
@@ -133,5 +137,43 @@ impl Sessions {
         self.access.save_tools(&row, &listed).await?;
         *session.stored.lock() = Some(specs);
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Relay for Sessions {
+    async fn browse(
+        &self,
+        shelf: Shelf,
+        _: Option<String>,
+        context: &CallContext,
+    ) -> Result<Entries, ToolError> {
+        let browsing = |ticket| async move {
+            self.listed(ticket, context).await?.relay()?.browse(shelf, None, context).await
+        };
+        self.access.with_ticket(context, browsing).await
+    }
+
+    async fn fetch(
+        &self,
+        errand: Errand,
+        params: JsonObject,
+        context: &CallContext,
+    ) -> Result<Value, ToolError> {
+        let params = &params;
+        let fetching = |ticket| async move {
+            self.listed(ticket, context)
+                .await?
+                .relay()?
+                .fetch(errand, params.clone(), context)
+                .await
+        };
+        self.access.with_ticket(context, fetching).await
+    }
+}
+
+impl Session {
+    fn relay(&self) -> Result<&dyn Relay, ToolError> {
+        self.server.relay().ok_or_else(|| ToolError::internal("a session is not with a server"))
     }
 }

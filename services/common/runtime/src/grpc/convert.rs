@@ -52,7 +52,12 @@ pub fn encode_context(context: &CallContext) -> wire::CallContext {
         Origin::Direct => wire::Origin::Direct,
         Origin::Chat => wire::Origin::Chat,
     };
-    wire::CallContext { agent: context.agent.clone(), origin: origin.into() }
+    wire::CallContext {
+        agent: context.agent.clone(),
+        origin: origin.into(),
+        select: context.select.clone(),
+        room: context.room.map(|bytes| bytes as u64),
+    }
 }
 
 #[doc(hidden)]
@@ -65,7 +70,8 @@ pub fn decode_context(
     if given.origin() == wire::Origin::Chat {
         context.origin = Origin::Chat;
     }
-    context.agent = given.agent;
+    (context.agent, context.select) = (given.agent, given.select);
+    context.room = given.room.and_then(|bytes| bytes.try_into().ok());
     context
 }
 

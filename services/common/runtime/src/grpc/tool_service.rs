@@ -29,7 +29,7 @@ pub(super) struct Door {
 
 impl Door {
     fn timeout(&self, metadata: &MetadataMap) -> Duration {
-        let limit = self.host.limits.tool_timeout;
+        let limit = self.host.call_time;
         requested_timeout(metadata).map_or(limit, |requested| requested.min(limit))
     }
 }

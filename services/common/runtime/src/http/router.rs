@@ -43,17 +43,17 @@ pub(crate) fn router(
     };
     let main_endpoint = match app.mcp_handler {
         Some(mount) => mount(&transport),
-        None => endpoint(&app.tools, app.mcp_timeout.unwrap_or(limits.tool_timeout)),
+        None => endpoint(&app.tools, app.mcp_timeout.unwrap_or(host.call_time)),
     };
     let mut endpoints = Router::new()
         .route("/mcp", main_endpoint)
-        .route("/mcp/sse", transport.notifications(app.catalogue.changes()));
+        .route("/mcp/sse", transport.notifications(mcp::ListChanges::of(&*app.catalogue)));
     for (path, tools) in &app.mcp_endpoints {
-        endpoints = endpoints.route(path, endpoint(tools, limits.tool_timeout));
+        endpoints = endpoints.route(path, endpoint(tools, host.call_time));
     }
 
     let (routes, description) = (app.routes)
-        .merge(rest::routes(host.observe(app.catalogue.clone()), limits.tool_timeout))
+        .merge(rest::routes(host.observe(app.catalogue.clone()), host.call_time))
         .merge(operations::routes(host, app.checks))
         .split_for_parts();
     let routes = routes

@@ -20,6 +20,8 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 
+use super::Mail;
+
 const BACKLOG: usize = 16;
 
 /// A session's running requests, so that later messages can find theirs.
@@ -43,6 +45,7 @@ impl Exchanges {
         client: InitializeRequestParams,
         cancellation: CancellationToken,
         place: OwnedSemaphorePermit,
+        mail: Option<Mail>,
     ) -> impl Stream<Item = ServerJsonRpcMessage> + Send + use<H> {
         let (inbox, received) = mpsc::channel(BACKLOG);
         let (outbox, sent) = mpsc::channel(BACKLOG);
@@ -53,6 +56,8 @@ impl Exchanges {
             request: Some(request),
             received,
             outbox,
+            mail,
+            ended: CancellationToken::new(),
             _place: place,
         };
         let service =
@@ -101,20 +106,26 @@ impl Exchanges {
         self.0.lock().values().for_each(|running| running.cancellation.cancel());
     }
 
-    /// Hands a client's reply to the exchange whose handler asked for it.
-    pub(super) fn deliver(&self, mut reply: ClientJsonRpcMessage) {
+    /// Hands a client's reply to the exchange whose handler asked for it, here or on another replica.
+    pub(super) fn deliver(&self, mut reply: ClientJsonRpcMessage, mail: Option<Mail>) {
         let id = match &mut reply {
             ClientJsonRpcMessage::Response(response) => Some(&mut response.id),
             ClientJsonRpcMessage::Error(error) => error.id.as_mut(),
             _ => None,
         };
-        if let Some(id) = id
-            && let Some((number, own_id)) = split_id(id)
-            && let Some(Running { inbox: Some(inbox), .. }) = self.0.lock().get(&number)
-        {
-            *id = RequestId::Number(own_id);
-            let _ = inbox.try_send(reply);
+        let Some((id, (number, own_id))) = id.and_then(|id| split_id(id).map(|it| (id, it))) else {
+            return;
+        };
+        let key = std::mem::replace(id, RequestId::Number(own_id)).to_string();
+        match (self.inbox(number), mail) {
+            (Some(inbox), _) => _ = inbox.try_send(reply),
+            (None, Some(mail)) => drop(tokio::spawn(async move { mail.post(&key, reply).await })),
+            (None, None) => {}
         }
+    }
+
+    fn inbox(&self, number: u64) -> Option<mpsc::Sender<ClientJsonRpcMessage>> {
+        self.0.lock().get(&number)?.inbox.clone()
     }
 }
 
@@ -130,6 +141,8 @@ struct Exchange {
     request: Option<JsonRpcRequest<ClientRequest>>,
     received: mpsc::Receiver<ClientJsonRpcMessage>,
     outbox: mpsc::Sender<ServerJsonRpcMessage>,
+    mail: Option<Mail>,
+    ended: CancellationToken,
     _place: OwnedSemaphorePermit,
 }
 
@@ -137,6 +150,24 @@ impl Exchange {
     /// Dropping the inbox ends the input, and with it the rmcp service.
     fn finish(&self) {
         self.exchanges.0.lock().remove(&self.number);
+        self.ended.cancel();
+    }
+
+    /// Opens a box for the reply to the request `id`, and watches it until the exchange ends.
+    fn expect_by_mail(&self, id: &RequestId) -> Option<impl Future<Output = ()> + use<>> {
+        let (mail, key) = (self.mail.clone()?, id.to_string());
+        let (exchanges, number, ended) = (self.exchanges.clone(), self.number, self.ended.clone());
+        Some(async move {
+            // Without the box, a reply that comes to this replica still arrives.
+            let _ = mail.open(&key).await;
+            tokio::spawn(ended.run_until_cancelled_owned(async move {
+                if let Ok(Some(reply)) = mail.keep_open(&key, mail.wait(&key)).await
+                    && let Some(inbox) = exchanges.inbox(number)
+                {
+                    let _ = inbox.try_send(reply);
+                }
+            }));
+        })
     }
 }
 
@@ -147,16 +178,21 @@ impl Transport<RoleServer> for Exchange {
         &mut self,
         mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
+        let mut expecting = None;
         match &mut message {
             // Every exchange numbers its own requests from zero, but they share a session.
             ServerJsonRpcMessage::Request(request) => {
                 request.id = RequestId::String(format!("{}-{}", self.number, request.id).into());
+                expecting = self.expect_by_mail(&request.id);
             }
             ServerJsonRpcMessage::Notification(_) => {}
             ServerJsonRpcMessage::Response(_) | ServerJsonRpcMessage::Error(_) => self.finish(),
         }
         let outbox = self.outbox.clone();
         async move {
+            if let Some(expecting) = expecting {
+                expecting.await;
+            }
             // In a session, a client that hangs up has not cancelled: its call runs on, unheard.
             let _ = outbox.send(message).await;
             Ok(())

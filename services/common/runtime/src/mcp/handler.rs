@@ -1,25 +1,36 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use http::request::Parts;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
-    model::{self, CacheScope, CallToolResult, ContentBlock, PaginatedRequestParams},
+    model::{self, CacheScope, PaginatedRequestParams},
     service::{RequestContext, SubscriptionContext},
 };
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use toolyard_tools::{
-    CallContext, Caller, Changes, Content, ErrorKind, JsonObject, Resources, Scope, ToolError,
-    ToolOutput, ToolSpec, Toolset,
+    CallContext, Caller, Errand, JsonObject, Progress, Scope, Shelf, ToolError, ToolOutput, Toolset,
 };
 use tracing::{Instrument, Span};
 
-use super::{EFFECT_KEY, connect_link::Asking, next_change, span, streamable_http::Agent};
+use super::{
+    ListChanges,
+    connect_link::Asking,
+    protocol_error,
+    questions::{self, Dialogue, Reply, Step},
+    results::wire_result,
+    span,
+    streamable_http::Agent,
+    wire_tool,
+};
 use crate::{
     Host, Identity, VERSION,
     calls::{CallEvent, call_events},
     telemetry,
 };
+
+mod relayed;
 
 /// Serves a toolset as an rmcp handler.
 pub(crate) struct ToolsetHandler {
@@ -48,27 +59,37 @@ impl ToolsetHandler {
         Self { otherwise: Identity(self.host.tokens.is_some().then(admin)), ..self }
     }
 
-    pub(super) fn changes(&self) -> Option<Changes> {
-        self.tools.changes()
+    pub(super) fn changes(&self) -> ListChanges {
+        ListChanges::of(&*self.tools)
     }
 
-    /// A call that reports no progress, and so needs no rmcp service. Dropping it cancels it.
+    /// Whether a call of this client's may come to put a question to it.
+    pub(super) fn may_ask(&self, client: &model::ClientCapabilities) -> bool {
+        self.host.mail.is_some() && questions::can_be_asked(client)
+    }
+
+    /// A call that reports no progress and asks nothing, and so needs no rmcp service. Dropping it
+    /// cancels it.
     pub(super) fn call_plainly(
         &self,
         name: String,
         arguments: JsonObject,
         parts: &Parts,
         meta: &model::RequestMetaObject,
-        asking: Option<Asking>,
         cancellation: CancellationToken,
-    ) -> impl Future<Output = Result<model::CallToolResponse, ErrorData>> + Send + use<> {
+    ) -> impl Future<Output = Result<model::CallToolResult, ErrorData>> + Send + use<> {
         let span = span::new(Some(parts), meta, "tools/call", Some(&name));
         let (tools, context) = (self.tools.clone(), self.context_of(Some(parts), &cancellation));
         async move {
             let _cancel_on_drop = context.cancellation.drop_guard_ref();
             let outcome = tools.call(&name, arguments, &context).instrument(span.clone()).await;
-            wire_result(outcome, asking, &span)
+            wire_result(noted(outcome, &span))
         }
+    }
+
+    /// For work that may outlive its request.
+    fn lasting_context(&self, request: &Request) -> CallContext {
+        self.context_of(request.extensions.get(), &CancellationToken::new())
     }
 
     fn context(&self, request: &Request) -> CallContext {
@@ -87,10 +108,6 @@ impl ToolsetHandler {
         let (about, more) = (self.host.about, self.tools.instructions(&self.context(request)));
         more.map_or_else(|| about.to_owned(), |more| format!("{about} {more}"))
     }
-
-    fn resources<Method: model::ConstString>(&self) -> Result<&dyn Resources, ErrorData> {
-        self.tools.resources().ok_or_else(ErrorData::method_not_found::<Method>)
-    }
 }
 
 impl ServerHandler for ToolsetHandler {
@@ -99,7 +116,11 @@ impl ServerHandler for ToolsetHandler {
         if let Some(tools) = &mut capabilities.tools {
             tools.list_changed = Some(self.tools.changes().is_some());
         }
-        capabilities.resources = self.tools.resources().map(|_| Default::default());
+        capabilities.resources = self.has_resources().then(Default::default);
+        if self.tools.relay().is_some() {
+            capabilities.prompts.get_or_insert_default().list_changed = Some(true);
+            capabilities.completions = Some(Default::default());
+        }
         model::ServerConfig::new(capabilities)
             .with_server_info(model::Implementation::new(self.host.name, VERSION))
             .with_instructions(self.host.about)
@@ -141,36 +162,36 @@ impl ServerHandler for ToolsetHandler {
         params: model::CallToolRequestParams,
         request: Request,
     ) -> Result<model::CallToolResponse, ErrorData> {
-        let token = request.meta.get_progress_token();
-        let is_stateless =
-            request.protocol_version() >= Some(model::ProtocolVersion::NO_INITIALIZE);
-        // A client that has been asked once gets the error, so that it cannot go round for ever.
-        let client = request.client_capabilities().filter(|_| params.input_responses.is_none());
-        let asking = client.and_then(|client| Asking::of(&client, is_stateless));
-        let span = span::of(&request, "tools/call", Some(&params.name));
-        let mut events = pin!(span.in_scope(|| call_events(
-            self.tools.clone(),
-            params.name.into_owned(),
-            params.arguments.unwrap_or_default(),
-            self.context(&request),
-            token.is_some(),
-        )));
-        while let Some(event) = events.next().await {
-            match (event, &token) {
-                (CallEvent::Finished(outcome), _) => {
-                    return wire_result(outcome, asking, &span);
+        let (name, arguments) = (params.name.to_string(), params.arguments.unwrap_or_default());
+        let (tools, own) = (self.tools.clone(), request.clone());
+        let asking = Asking::of(&request, params.input_responses.is_some());
+        let span = span::of(&request, "tools/call", Some(&name));
+        let work = |context| async move {
+            let token = own.meta.get_progress_token();
+            let events = || call_events(tools, name, arguments, context, token.is_some());
+            let mut events = pin!(span.in_scope(events));
+            while let Some(event) = events.next().await {
+                match (event, &token) {
+                    (CallEvent::Finished(outcome), _) => {
+                        return reply(noted(outcome, &span), asking);
+                    }
+                    (CallEvent::Progress(progress), Some(token)) => {
+                        report(&own, token, progress).await;
+                    }
+                    (CallEvent::Progress(_), None) => {}
                 }
-                (CallEvent::Progress(progress), Some(token)) => {
-                    let mut report =
-                        model::ProgressNotificationParam::new(token.clone(), progress.done);
-                    (report.total, report.message) = (progress.total, progress.message);
-                    // A client that has gone misses the report; the call goes on.
-                    let _ = request.peer.notify_progress(report).await;
-                }
-                (CallEvent::Progress(_), None) => {}
             }
-        }
-        Err(ErrorData::internal_error("The call ended with no result.", None))
+            Err(ErrorData::internal_error("The call ended with no result.", None))
+        };
+        let dialogue = Dialogue {
+            request: &request,
+            mail: self.host.mail.as_ref(),
+            subject: &params.name,
+            state: params.request_state,
+            answers: params.input_responses,
+        };
+        let context = self.lasting_context(&request);
+        dialogue.run(context, |context| work(context).boxed()).await.map(Step::into_response)
     }
 
     fn accepted_subscription_filter(
@@ -182,16 +203,21 @@ impl ServerHandler for ToolsetHandler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let wanted = subscription.accepted().tools_list_changed == Some(true);
-        let mut changes = self.tools.changes().filter(|_| wanted);
+        let (wanted, all) = (subscription.accepted(), self.changes());
+        let changes = ListChanges {
+            tools: all.tools.filter(|_| wanted.tools_list_changed == Some(true)),
+            prompts: all.prompts.filter(|_| wanted.prompts_list_changed == Some(true)),
+        };
+        let mut notifications = changes.notifications();
         loop {
             tokio::select! {
-                () = next_change(&mut changes) => {}
+                Some(notification) = notifications.next() => {
+                    if subscription.sink().send(notification).await.is_err() {
+                        return Ok(());
+                    }
+                }
                 () = subscription.cancelled() => return Ok(()),
                 () = self.host.stopping.cancelled() => return Ok(()),
-            }
-            if subscription.sink().notify_tool_list_changed().await.is_err() {
-                return Ok(());
             }
         }
     }
@@ -201,32 +227,29 @@ impl ServerHandler for ToolsetHandler {
         params: Option<PaginatedRequestParams>,
         request: Request,
     ) -> Result<model::ListResourcesResult, ErrorData> {
-        let resources = self.resources::<model::ListResourcesRequestMethod>()?;
-        let (context, cursor) = (self.context(&request), params.and_then(|params| params.cursor));
-        let page = context.bound(resources.list(cursor, &context));
-        let span = span::of(&request, "resources/list", None);
-        let page = page.instrument(span).await.map_err(protocol_error)?;
-        let items = page.resources.into_iter().map(|resource| {
-            model::Resource::new(resource.uri, resource.name)
-                .with_title(resource.title)
-                .with_mime_type(resource.mime_type)
-        });
-        let mut result = model::ListResourcesResult::with_all_items(items.collect());
-        result.next_cursor = page.next_cursor;
+        let (items, next_cursor) = self.browse(Shelf::Resources, params, &request).await?;
+        let mut result = model::ListResourcesResult::with_all_items(items);
+        result.next_cursor = next_cursor;
         Ok(result.with_cache_scope(CacheScope::Private))
     }
 
     async fn list_resource_templates(
         &self,
-        _: Option<PaginatedRequestParams>,
-        _: Request,
+        params: Option<PaginatedRequestParams>,
+        request: Request,
     ) -> Result<model::ListResourceTemplatesResult, ErrorData> {
-        let resources = self.resources::<model::ListResourceTemplatesRequestMethod>()?;
-        let templates = resources.templates().into_iter().map(|template| {
-            model::ResourceTemplate::new(template.uri_template, template.name)
-                .with_description(template.description)
-        });
-        Ok(model::ListResourceTemplatesResult::with_all_items(templates.collect()))
+        let (items, _) = self.browse(Shelf::Templates, params, &request).await?;
+        let result = model::ListResourceTemplatesResult::with_all_items(items);
+        Ok(result.with_cache_scope(CacheScope::Private))
+    }
+
+    async fn list_prompts(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        request: Request,
+    ) -> Result<model::ListPromptsResult, ErrorData> {
+        let (items, _) = self.browse(Shelf::Prompts, params, &request).await?;
+        Ok(model::ListPromptsResult::with_all_items(items).with_cache_scope(CacheScope::Private))
     }
 
     async fn read_resource(
@@ -234,78 +257,59 @@ impl ServerHandler for ToolsetHandler {
         params: model::ReadResourceRequestParams,
         request: Request,
     ) -> Result<model::ReadResourceResponse, ErrorData> {
-        let resources = self.resources::<model::ReadResourceRequestMethod>()?;
-        let context = self.context(&request);
-        let span = span::of(&request, "resources/read", None);
-        let read = context.bound(resources.read(&params.uri, &context)).instrument(span).await;
-        let resource = read.map_err(|error| match error.kind {
-            ErrorKind::NotFound => ErrorData::resource_not_found(
-                error.message,
-                Some(serde_json::json!({ "uri": params.uri })),
-            ),
-            _ => protocol_error(error),
-        })?;
-        let contents = model::ResourceContents::text(resource.text, params.uri)
-            .with_mime_type(resource.mime_type);
-        Ok(model::ReadResourceResult::new(vec![contents])
-            .with_cache_scope(CacheScope::Private)
-            .into())
+        let (given, retry) =
+            (json!({"uri": params.uri}), (params.request_state, params.input_responses));
+        let step = self.fetch(Errand::ReadResource, given, retry, &request).await?;
+        Ok(match step {
+            Step::<model::ReadResourceResult>::Complete(result) => {
+                result.with_cache_scope(CacheScope::Private).into()
+            }
+            Step::InputRequired(questions) => questions.into(),
+        })
+    }
+
+    async fn get_prompt(
+        &self,
+        params: model::GetPromptRequestParams,
+        request: Request,
+    ) -> Result<model::GetPromptResponse, ErrorData> {
+        let arguments = Value::Object(params.arguments.unwrap_or_default());
+        let given = json!({"name": params.name, "arguments": arguments});
+        let retry = (params.request_state, params.input_responses);
+        let step = self.fetch::<model::GetPromptResult>(Errand::GetPrompt, given, retry, &request);
+        step.await.map(Step::into_response)
+    }
+
+    async fn complete(
+        &self,
+        mut params: model::CompleteRequestParams,
+        request: Request,
+    ) -> Result<model::CompleteResult, ErrorData> {
+        params.meta = None;
+        match self.fetch(Errand::Complete, json!(params), (None, None), &request).await? {
+            Step::Complete(result) => Ok(result),
+            Step::InputRequired(_) => Ok(model::CompleteResult::default()),
+        }
     }
 }
 
-pub(crate) fn wire_tool(spec: &ToolSpec) -> model::Tool {
-    let hints = model::ToolAnnotations::new()
-        .read_only(spec.annotations.read_only)
-        .destructive(spec.annotations.destructive)
-        .idempotent(spec.annotations.idempotent)
-        .open_world(spec.annotations.open_world);
-    let mut tool =
-        model::Tool::new(spec.name.clone(), spec.description.clone(), spec.input_schema.clone());
-    tool.output_schema = spec.output_schema.clone();
-    tool.with_annotations(hints)
+fn noted(outcome: Result<ToolOutput, ToolError>, span: &Span) -> Result<ToolOutput, ToolError> {
+    outcome.inspect_err(|_| telemetry::record_failure(span, "tool_error"))
 }
 
-/// The specification makes an unknown tool a protocol error, and any other failure a result.
-fn wire_result(
+fn reply(
     outcome: Result<ToolOutput, ToolError>,
     asking: Option<Asking>,
-    span: &Span,
-) -> Result<model::CallToolResponse, ErrorData> {
-    if let Err(error) = &outcome {
-        telemetry::record_failure(span, "tool_error");
-        if let Some(reply) = asking.and_then(|asking| asking.reply_to(error)) {
-            return reply;
-        }
-    }
-    let (output, failure) = match outcome {
-        Ok(output) => (output, None),
-        Err(error) if error.kind == ErrorKind::UnknownTool => return Err(protocol_error(error)),
-        Err(mut error) => {
-            let kept = error.output.take().filter(|_| error.effect.is_none());
-            let output = kept.map_or_else(|| ToolOutput::text(error.explanation()), |kept| *kept);
-            (output, Some(error.effect))
-        }
-    };
-    let blocks = output.content.into_iter().map(|content| match content {
-        Content::Text(text) => Ok(ContentBlock::text(text)),
-        Content::Block(block) => {
-            serde_json::from_str(&block.to_string()).map_err(ToolError::internal)
-        }
-    });
-    let mut result =
-        CallToolResult::success(blocks.collect::<Result<_, _>>().map_err(protocol_error)?);
-    (result.structured_content, result.is_error) = (output.structured, Some(failure.is_some()));
-    if let Some(effect) = failure.filter(|effect| !effect.is_none()) {
-        result.meta.get_or_insert_default().insert(EFFECT_KEY.into(), serde_json::json!(effect));
-    }
-    Ok(result.into())
+) -> Reply<model::CallToolResult> {
+    let link =
+        asking.zip(outcome.as_ref().err()).and_then(|(asking, error)| asking.reply_to(error));
+    link.unwrap_or_else(|| wire_result(outcome).map(Step::Complete))
 }
 
-fn protocol_error(error: ToolError) -> ErrorData {
-    match error.kind {
-        ErrorKind::UnknownTool | ErrorKind::InvalidArguments | ErrorKind::NotFound => {
-            ErrorData::invalid_params(error.message, None)
-        }
-        _ => ErrorData::internal_error(error.message, None),
-    }
+/// A client that has gone misses the report, and so does one that was sent questions instead of the
+/// result. The call goes on.
+async fn report(request: &Request, token: &model::ProgressToken, progress: Progress) {
+    let mut report = model::ProgressNotificationParam::new(token.clone(), progress.done);
+    (report.total, report.message) = (progress.total, progress.message);
+    request.ct.run_until_cancelled(request.peer.notify_progress(report)).await;
 }

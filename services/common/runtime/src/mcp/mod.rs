@@ -4,14 +4,26 @@
 mod connect_link;
 mod exchange;
 mod handler;
+mod lists;
+mod mail;
 mod message;
+mod own_resources;
+mod questions;
+mod results;
 mod session_id;
 mod sessions;
 mod span;
 mod stdio;
 mod streamable_http;
 
-pub(crate) use handler::{ToolsetHandler, wire_tool};
+pub(crate) use connect_link::URL_ELICITATION_REQUIRED;
+pub(crate) use handler::ToolsetHandler;
+pub(crate) use lists::ListChanges;
+pub(crate) use mail::Mail;
+pub use mail::{Found, Mailboxes};
+pub use own_resources::OwnResources;
+use results::protocol_error;
+pub(crate) use results::{typed, wire_tool};
 pub(crate) use stdio::serve_stdio;
 pub(crate) use streamable_http::Transport;
 use toolyard_tools::Changes;

@@ -22,11 +22,10 @@ use tokio_util::{
     sync::CancellationToken,
     task::AbortOnDropHandle,
 };
-use toolyard_tools::Changes;
 
 use super::{
+    ListChanges,
     message::{self, refusal},
-    next_change,
 };
 use crate::budget::{Budget, Share};
 
@@ -37,7 +36,7 @@ const MOST_RUNNING: usize = 256;
 /// `finishing`, with which the handler's subscriptions must end.
 pub(crate) async fn serve_stdio(
     handler: impl ServerHandler,
-    mut changes: Option<Changes>,
+    changes: ListChanges,
     limit: usize,
     budget: Budget,
     finishing: CancellationToken,
@@ -54,11 +53,12 @@ pub(crate) async fn serve_stdio(
     let service = serve_directly(handler, Stdio { received, output }, None);
     let peer = service.peer().clone();
     let notifying = async {
-        loop {
-            next_change(&mut changes).await;
+        let mut notifications = changes.notifications();
+        while let Some(notification) = notifications.next().await {
             // A stateless client has no peer info, and subscribes if it wants to hear.
-            if peer.peer_info().is_some() && peer.notify_tool_list_changed().await.is_err() {
-                break std::future::pending::<()>().await;
+            if peer.peer_info().is_some() {
+                // The service ends by itself when its output has.
+                let _ = peer.send_notification(notification).await;
             }
         }
     };

@@ -26,12 +26,10 @@ use rmcp::{
 use secrecy::SecretString;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
-use toolyard_tools::Changes;
 
 use super::{
-    ToolsetHandler,
+    ListChanges, ToolsetHandler,
     message::{self, Refusal, refusal},
-    next_change,
     session_id::Signer,
     sessions::{Session, Sessions},
 };
@@ -62,7 +60,7 @@ struct Endpoint<H> {
     handler: Arc<H>,
     /// The same handler, if it serves a toolset.
     toolset: Option<Arc<ToolsetHandler>>,
-    changes: Option<Changes>,
+    changes: ListChanges,
     stateless: StreamableHttpService<Arc<H>, NeverSessionManager>,
 }
 
@@ -94,7 +92,7 @@ impl Transport {
         handler: Arc<H>,
         toolset: Option<Arc<ToolsetHandler>>,
     ) -> MethodRouter {
-        let changes = toolset.as_ref().and_then(|toolset| toolset.changes());
+        let changes = toolset.as_ref().map(|toolset| toolset.changes()).unwrap_or_default();
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
@@ -110,27 +108,16 @@ impl Transport {
     }
 
     /// The notification stream that needs no session.
-    pub(crate) fn notifications(&self, changes: Option<Changes>) -> MethodRouter {
+    pub(crate) fn notifications(&self, changes: ListChanges) -> MethodRouter {
         let transport = self.clone();
         get(move || std::future::ready(transport.stream(changes, std::future::pending::<()>())))
     }
 
-    fn stream(
-        &self,
-        mut changes: Option<Changes>,
-        closed: impl Future + Send + 'static,
-    ) -> Response {
-        if let Some(changes) = &mut changes {
-            changes.mark_unchanged();
-        }
-        let events = async_stream::stream! {
-            // Clients and proxies wait for a first byte before they call the stream open.
-            yield Event::default().comment("open");
-            loop {
-                next_change(&mut changes).await;
-                yield event(&json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" }));
-            }
-        };
+    fn stream(&self, changes: ListChanges, closed: impl Future + Send + 'static) -> Response {
+        // Clients and proxies wait for a first byte before they call the stream open.
+        let open = futures::stream::iter([Event::default().comment("open")]);
+        let notifications = changes.notifications().map(ServerJsonRpcMessage::notification);
+        let events = open.chain(notifications.map(|message| event(&message)));
         let stopping = self.host.stopping().cancelled_owned();
         event_stream(events.take_until(async {
             tokio::select! {

@@ -3,7 +3,7 @@
 use std::{error::Error, fmt::Display, time::Duration};
 
 use rmcp::{
-    ServiceError,
+    ErrorData, ServiceError,
     model::{ContentBlock, ErrorCode, ServerResult, Tool},
     service::ClientInitializeError,
     transport::streamable_http_client::StreamableHttpError,
@@ -12,10 +12,13 @@ use serde::Deserialize;
 use toolyard_tools::{
     Annotations, Content, CredentialFault, Effect, ErrorKind, ToolError, ToolOutput, ToolSpec,
 };
+use url::Url;
 
-use crate::mcp::EFFECT_KEY;
+use crate::mcp::{EFFECT_KEY, URL_ELICITATION_REQUIRED};
 
-const REFUSALS: [ErrorCode; 4] = [
+const REFUSALS: [ErrorCode; 6] = [
+    ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY,
+    URL_ELICITATION_REQUIRED,
     ErrorCode::PARSE_ERROR,
     ErrorCode::INVALID_REQUEST,
     ErrorCode::METHOD_NOT_FOUND,
@@ -28,11 +31,13 @@ pub(super) struct Setback {
     pub(super) error: ToolError,
     /// Set if it refuses our requests: for how long, or zero if it does not say.
     pub(super) refuses_for: Option<Duration>,
+    /// Something answered, though not as Streamable HTTP does.
+    pub(super) may_be_older: bool,
 }
 
 impl From<ToolError> for Setback {
     fn from(error: ToolError) -> Self {
-        Self { error, refuses_for: None }
+        Self { error, refuses_for: None, may_be_older: false }
     }
 }
 
@@ -42,17 +47,27 @@ impl Setback {
             ServiceError::TransportSend(error) => refusal(&*error.error),
             _ => None,
         };
-        Self { error: request_error(server, error), refuses_for }
+        Self { error: request_error(server, error), refuses_for, may_be_older: false }
     }
 
     pub(super) fn of_handshake(server: &str, error: &ClientInitializeError) -> Self {
         match error {
-            ClientInitializeError::TransportError { error, .. } => Self {
-                error: transport_error(server, &*error.error),
-                refuses_for: refusal(&*error.error),
-            },
-            error => unreachable(server, error).into(),
+            ClientInitializeError::TransportError { error, .. } => {
+                Self::of_transport(server, &*error.error)
+            }
+            error => Self { may_be_older: true, ..unreachable(server, error).into() },
         }
+    }
+
+    pub(super) fn of_transport(server: &str, error: &(dyn Error + 'static)) -> Self {
+        use StreamableHttpError::{Client, HttpStatus};
+        let refuses_for = refusal(error);
+        let is_down = matches!(
+            error.downcast_ref::<StreamableHttpError<reqwest::Error>>(),
+            Some(Client(_) | HttpStatus(_))
+        );
+        let may_be_older = refuses_for.is_none() && !is_down;
+        Self { error: transport_error(server, error), refuses_for, may_be_older }
     }
 }
 
@@ -92,9 +107,6 @@ pub(super) fn output(server: &str, result: ServerResult) -> Result<ToolOutput, T
         ServerResult::CallToolResult(result) => result,
         // This is how rmcp reads a result with no content.
         ServerResult::EmptyResult(_) | ServerResult::TaskAckResult(_) => Default::default(),
-        ServerResult::InputRequiredResult(_) => {
-            return Err(upstream(server, "asks its user for input, which Toolyard cannot give"));
-        }
         _ => {
             let error = upstream(server, "sent something other than a tool's result");
             return Err(error.with_effect(Effect::Unknown));
@@ -122,6 +134,13 @@ pub(super) fn request_error(server: &str, error: ServiceError) -> ToolError {
         ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
             ToolError::invalid(error.message)
         }
+        ServiceError::McpError(error) if error.code == ErrorCode::RESOURCE_NOT_FOUND => {
+            ToolError::not_found(error.message)
+        }
+        ServiceError::McpError(error) if let Some(link) = link_to_open(&error) => {
+            upstream(server, format!("needs you to open {link} first: {}", error.message))
+                .with_credential(CredentialFault::Wanted { link: link.into() })
+        }
         ServiceError::McpError(error) => {
             upstream(server, format!("answered with an error: {}", error.message))
         }
@@ -130,6 +149,12 @@ pub(super) fn request_error(server: &str, error: ServiceError) -> ToolError {
         error => upstream(server, format!("sent a reply that cannot be used: {error}")),
     };
     error.with_effect(effect)
+}
+
+fn link_to_open(error: &ErrorData) -> Option<Url> {
+    let data = error.data.as_ref().filter(|_| error.code == URL_ELICITATION_REQUIRED)?;
+    let link = Url::parse(data["elicitations"][0]["url"].as_str()?).ok();
+    link.filter(|link| matches!(link.scheme(), "http" | "https"))
 }
 
 /// Whether a request surely did not run. Any other error may have come halfway through it.
@@ -166,7 +191,7 @@ pub(super) fn unreachable(server: &str, cause: impl Display) -> ToolError {
     ToolError::unavailable(format!("The MCP server {server} cannot be reached: {cause:.300}."))
 }
 
-fn upstream(server: &str, what: impl Display) -> ToolError {
+pub(super) fn upstream(server: &str, what: impl Display) -> ToolError {
     ToolError::new(ErrorKind::Upstream, format!("The MCP server {server} {what}."))
 }
 

@@ -5,34 +5,48 @@ mod convert;
 mod listing;
 mod notifications;
 mod pace;
+mod questions;
+mod request;
 #[cfg(test)]
 mod tests;
+mod transport;
 mod upkeep;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use reqwest::header::HeaderMap;
 use rmcp::{
-    RoleClient,
+    ClientLifecycleMode, RoleClient,
     transport::{
-        StreamableHttpClientTransport, TokioChildProcess, Transport,
-        streamable_http_client::StreamableHttpClientTransportConfig,
+        StreamableHttpClientTransport, Transport,
+        streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError},
     },
 };
+use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 use toolyard_base::outbound::{self, Redirects};
 use toolyard_tools::{
-    CallContext, Changes, Effect, ErrorKind, JsonObject, ToolError, ToolList, ToolOutput, Toolset,
-    unknown_tool,
+    CallContext, Changes, Effect, Entries, Errand, ErrorKind, JsonObject, Relay, Shelf, ToolError,
+    ToolList, ToolOutput, Toolset, unknown_tool,
 };
+use tracing::Instrument;
 use url::Url;
 
-use self::upkeep::{Link, Upkeep};
-use crate::{Check, HealthCheck};
+use self::{
+    connection::Connection,
+    convert::Setback,
+    notifications::Ears,
+    request::Request,
+    transport::{Http, OldSse, Program},
+    upkeep::{Connect, Link, Upkeep},
+};
+use crate::{Check, HealthCheck, telemetry};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const OLDER_TIMEOUT: Duration = Duration::from_secs(3);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 const MOST_OPEN_REQUESTS: usize = 256;
 
@@ -52,19 +66,21 @@ impl McpToolset {
         name: impl Into<String>,
         open: impl Fn() -> std::io::Result<T> + Send + Sync + 'static,
     ) -> Self {
-        Self::start(Upkeep::new(name.into(), &HeaderMap::new()), open)
+        let open = Arc::new(open);
+        let connect = move |ears| {
+            let open = open.clone();
+            async move { Connection::open(&ears, &*open).await }.boxed()
+        };
+        Self::start(Upkeep::new(name.into(), &HeaderMap::new()), Box::new(connect))
     }
 
-    fn start<T: Transport<RoleClient> + 'static>(
-        upkeep: Upkeep,
-        open: impl Fn() -> std::io::Result<T> + Send + Sync + 'static,
-    ) -> Self {
+    fn start(upkeep: Upkeep, connect: Connect) -> Self {
         let upkeep = Arc::new(upkeep);
-        let task = tokio::spawn(upkeep.clone().run(open));
+        let task = tokio::spawn(upkeep.clone().run(connect));
         Self { upkeep, _task: AbortOnDropHandle::new(task) }
     }
 
-    /// A server that speaks Streamable HTTP.
+    /// A server that speaks Streamable HTTP, or the older HTTP+SSE.
     pub fn over_http(name: impl Into<String>, url: &Url) -> reqwest::Result<Self> {
         // rmcp's own client opens a socket for every request.
         let client =
@@ -80,14 +96,11 @@ impl McpToolset {
         client: reqwest::Client,
         headers: &HeaderMap,
     ) -> Self {
-        let upkeep = Upkeep::new(name.into(), headers);
-        let headers = headers.iter().map(|(name, value)| (name.clone(), value.clone()));
-        let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-            .custom_headers(headers.collect())
-            .max_concurrent_requests(MOST_OPEN_REQUESTS);
-        Self::start(upkeep, move || {
-            Ok(StreamableHttpClientTransport::with_client(client.clone(), config.clone()))
-        })
+        let (upkeep, url, headers) =
+            (Upkeep::new(name.into(), headers), url.clone(), headers.clone());
+        let connect =
+            move |ears| connect_by_http(ears, client.clone(), url.clone(), headers.clone()).boxed();
+        Self::start(upkeep, Box::new(connect))
     }
 
     /// A program that speaks MCP on its standard input and output. It is run again if it ends.
@@ -95,13 +108,7 @@ impl McpToolset {
         name: impl Into<String>,
         command: impl Fn() -> Command + Send + Sync + 'static,
     ) -> Self {
-        Self::new(name, move || {
-            let mut command = command();
-            command.kill_on_drop(true);
-            let program = command.as_std().get_program().display().to_string();
-            TokioChildProcess::new(command)
-                .map_err(|error| std::io::Error::other(format!("cannot run {program}: {error}")))
-        })
+        Self::new(name, move || Program::run(command()))
     }
 
     /// A call that is never sent again, for a caller that does not believe the server's annotations.
@@ -119,6 +126,21 @@ impl McpToolset {
         context.bound(self.upkeep.link()).await.map_err(|error| error.with_effect(Effect::None))
     }
 
+    /// Sends what changes nothing, and again if the connection turns out to be broken.
+    async fn read<T, F: Future<Output = Result<T, ToolError>>>(
+        &self,
+        context: &CallContext,
+        send: impl Fn(Link) -> F,
+    ) -> Result<T, ToolError> {
+        let link = self.link(context).await?;
+        let mut outcome = context.bound(send(link.clone())).await;
+        if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Unavailable) {
+            self.upkeep.suspect(&link);
+            outcome = context.bound(send(self.link(context).await?)).await;
+        }
+        outcome.map_err(|error| self.upkeep.secrets.hide_in_error(error).with_effect(Effect::None))
+    }
+
     async fn call_on(
         &self,
         link: &Link,
@@ -126,7 +148,20 @@ impl McpToolset {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        let outcome = context.bound(link.connection.call(name, arguments, context)).await;
+        let span = tracing::debug_span!(
+            "mcp",
+            otel.name = format!("tools/call {name}"),
+            otel.kind = "client",
+            mcp.method.name = "tools/call",
+            gen_ai.tool.name = name,
+        );
+        let params = [("name".into(), name.into()), ("arguments".into(), arguments.into())];
+        let task = link.tasks.contains(name).then(|| ("task".into(), json!({})));
+        let sending = Request::new(&link.connection, context)
+            .send("tools/call", params.into_iter().chain(task).collect());
+        let outcome = context.bound(sending.instrument(span.clone())).await;
+        let outcome = outcome.and_then(|result| convert::output(self.upkeep.name(), result));
+        let outcome = outcome.inspect_err(|_| telemetry::record_failure(&span, "tool_error"));
         match outcome.as_ref().map_err(|error| error.kind) {
             Err(ErrorKind::Unavailable) => self.upkeep.suspect(link),
             Err(ErrorKind::Timeout | ErrorKind::Cancelled) => {}
@@ -172,11 +207,80 @@ impl Toolset for McpToolset {
 }
 
 #[async_trait]
+impl Relay for McpToolset {
+    async fn browse(
+        &self,
+        shelf: Shelf,
+        _: Option<String>,
+        context: &CallContext,
+    ) -> Result<Entries, ToolError> {
+        let list = |link: Link| async move { link.connection.browse(shelf).await };
+        Ok(Entries { items: self.read(context, list).await?, next_cursor: None })
+    }
+
+    async fn fetch(
+        &self,
+        errand: Errand,
+        params: JsonObject,
+        context: &CallContext,
+    ) -> Result<Value, ToolError> {
+        let params = &params;
+        let send = |link: Link| async move {
+            if errand == Errand::Complete && !link.connection.has_completions() {
+                return Ok(json!({"completion": {"values": []}}));
+            }
+            let request = Request::new(&link.connection, context);
+            request.send(errand.method(), params.clone()).await.map(|result| json!(result))
+        };
+        self.read(context, send).await.map_err(|mut error| {
+            // So the stateless revision, and some older servers, say that there is no such resource.
+            if errand == Errand::ReadResource && error.kind == ErrorKind::InvalidArguments {
+                error.kind = ErrorKind::NotFound;
+            }
+            error
+        })
+    }
+
+    fn prompt_changes(&self) -> Option<Changes> {
+        Some(self.upkeep.ears.prompts_changed.subscribe())
+    }
+}
+
+#[async_trait]
 impl HealthCheck for McpToolset {
     async fn check(&self) -> Vec<Check> {
         vec![match self.list(&CallContext::new(PROBE_TIMEOUT)).await {
             Ok(_) => Check::healthy(self.upkeep.name()),
             Err(error) => Check::degraded(self.upkeep.name(), error.message),
         }]
+    }
+}
+
+/// As the specification has it, the older transport is tried when the newer one is turned away.
+async fn connect_by_http(
+    ears: Ears,
+    client: reqwest::Client,
+    url: Url,
+    headers: HeaderMap,
+) -> Result<Connection, Setback> {
+    let headers: HashMap<_, _> =
+        headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+    let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+        .custom_headers(headers.clone())
+        .max_concurrent_requests(MOST_OPEN_REQUESTS);
+    let newer =
+        || Ok(StreamableHttpClientTransport::with_client(Http(client.clone()), config.clone()));
+    let setback = match Connection::open(&ears, newer).await {
+        Err(setback) if setback.may_be_older => setback,
+        outcome => return outcome,
+    };
+    match tokio::time::timeout(OLDER_TIMEOUT, OldSse::open(client, &url, headers)).await {
+        Ok(Ok(Some(older))) => {
+            Connection::greet(&ears, older, ClientLifecycleMode::Initialize).await
+        }
+        Ok(Err(error @ (StreamableHttpError::AuthRequired(_) | StreamableHttpError::Io(_)))) => {
+            Err(Setback::of_transport(&ears.server, &error))
+        }
+        _ => Err(setback),
     }
 }

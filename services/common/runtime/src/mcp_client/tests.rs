@@ -223,13 +223,13 @@ async fn the_servers_notice_of_a_new_list_is_heard() {
         let server = Server::start(era, 0, "old");
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         // With no upkeep behind it, only the notification can wake this.
-        let heard = Arc::new(tokio::sync::Notify::new());
+        let ears = Ears::of("paint");
         let url = format!("http://{}/mcp/", server.address);
         let open = || Ok(StreamableHttpClientTransport::from_uri(url.as_str()));
-        let _open = connection::Connection::open("paint".into(), open, &heard).await.unwrap();
+        let _open = Connection::open(&ears, open).await.unwrap();
         server.fixture.has("listening").await;
         server.fixture.extra_tool.send_replace("new");
-        timeout(PATIENCE, heard.notified()).await.unwrap();
+        timeout(PATIENCE, ears.tools_changed.notified()).await.unwrap();
     }
 }
 

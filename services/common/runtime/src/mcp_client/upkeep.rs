@@ -1,11 +1,11 @@
 //! The background task that keeps a connection open and its list of tools fresh.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use http::HeaderMap;
-use rmcp::{RoleClient, transport::Transport};
 use tokio::{
-    sync::{Notify, watch},
+    sync::watch,
     time::{sleep, timeout},
 };
 use toolyard_tools::{Changes, Secrets, ToolError, ToolList};
@@ -13,6 +13,7 @@ use toolyard_tools::{Changes, Secrets, ToolError, ToolList};
 use super::{
     connection::Connection,
     convert::{Setback, unreachable},
+    notifications::Ears,
     pace::{Outcome, Pace},
 };
 
@@ -21,19 +22,23 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 /// Leaves room for the 10 s that rmcp gives an older server to ignore `server/discover`.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(20);
 
+/// Makes a fresh connection each time.
+pub(super) type Connect =
+    Box<dyn Fn(Ears) -> BoxFuture<'static, Result<Connection, Setback>> + Send + Sync>;
+
 pub(super) struct Upkeep {
-    name: Arc<str>,
+    pub(super) ears: Ears,
     /// What the headers sent to the server hold.
     pub(super) secrets: Secrets,
     status: watch::Sender<Status>,
     changes: watch::Sender<()>,
-    refresh: Arc<Notify>,
 }
 
 #[derive(Clone)]
 pub(super) struct Link {
     pub(super) connection: Arc<Connection>,
     pub(super) tools: ToolList,
+    pub(super) tasks: Arc<HashSet<String>>,
 }
 
 #[derive(Clone)]
@@ -51,16 +56,15 @@ impl Upkeep {
         let headers =
             headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
         Self {
-            name: name.into(),
+            ears: Ears::of(&name),
             secrets: Secrets::of_headers(headers),
             status: watch::Sender::new(Status::Unknown),
             changes: watch::Sender::new(()),
-            refresh: Arc::default(),
         }
     }
 
     pub(super) fn name(&self) -> &str {
-        &self.name
+        &self.ears.server
     }
 
     pub(super) fn changes(&self) -> Changes {
@@ -73,7 +77,7 @@ impl Upkeep {
         match &*status.borrow_and_update() {
             Status::Up(link) => return Ok(link.clone()),
             Status::Refusing(error) => return Err(error.clone()),
-            Status::Down(_) => self.refresh.notify_one(),
+            Status::Down(_) => self.ears.tools_changed.notify_one(),
             Status::Unknown => {}
         }
         loop {
@@ -93,22 +97,19 @@ impl Upkeep {
                 matches!(status, Status::Up(now) if Arc::ptr_eq(&now.connection, &link.connection));
             if is_current {
                 *status = Status::Unknown;
-                self.refresh.notify_one();
+                self.ears.tools_changed.notify_one();
             }
             is_current
         });
     }
 
-    pub(super) async fn run<T: Transport<RoleClient> + 'static>(
-        self: Arc<Self>,
-        open: impl Fn() -> std::io::Result<T> + Sync,
-    ) {
+    pub(super) async fn run(self: Arc<Self>, connect: Connect) {
         let (mut last, mut pace) = (Status::Unknown, Pace::default());
         // A server that restarts tells nobody, so only asking again finds its new tools.
         loop {
             let old = if let Status::Up(link) = &last { Some(link) } else { None };
-            let renewed = timeout(REFRESH_TIMEOUT, self.renew(old, &open)).await;
-            let silent = |_| Err(unreachable(&self.name, "it does not answer").into());
+            let renewed = timeout(REFRESH_TIMEOUT, self.renew(old, &connect)).await;
+            let silent = |_| Err(unreachable(self.name(), "it does not answer").into());
             let (new, outcome, asked) = match renewed.unwrap_or_else(silent) {
                 Ok((link, fresh_for)) => {
                     let is_same = old.is_some_and(|old| old.tools == link.tools);
@@ -118,7 +119,7 @@ impl Upkeep {
                         fresh_for,
                     )
                 }
-                Err(Setback { error, refuses_for }) => {
+                Err(Setback { error, refuses_for, .. }) => {
                     let error = self.secrets.hide_in_error(error);
                     if matches!(last, Status::Unknown | Status::Up(_)) {
                         tracing::warn!("{error}");
@@ -135,18 +136,20 @@ impl Upkeep {
             }
             last = new;
             let wait = pace.wait_after(outcome, asked);
-            sleep(if outcome == Outcome::Refused { wait } else { SHORTEST_INTERVAL }).await;
-            if outcome != Outcome::Refused {
-                let _ = timeout(wait, self.refresh.notified()).await;
+            if outcome == Outcome::Refused {
+                sleep(wait).await;
+                continue;
             }
+            sleep(SHORTEST_INTERVAL).await;
+            let _ = timeout(wait, self.ears.tools_changed.notified()).await;
         }
     }
 
     /// The link, and how long its list will hold.
-    async fn renew<T: Transport<RoleClient> + 'static>(
+    async fn renew(
         &self,
         old: Option<&Link>,
-        open: &impl Fn() -> std::io::Result<T>,
+        connect: &Connect,
     ) -> Result<(Link, Duration), Setback> {
         if let Some(Link { connection, .. }) = old {
             match list_on(connection.clone()).await {
@@ -154,11 +157,11 @@ impl Upkeep {
                 outcome => return outcome,
             }
         }
-        list_on(Connection::open(self.name.clone(), open, &self.refresh).await?.into()).await
+        list_on(connect(self.ears.clone()).await?.into()).await
     }
 }
 
 async fn list_on(connection: Arc<Connection>) -> Result<(Link, Duration), Setback> {
     let listing = connection.list().await?;
-    Ok((Link { connection, tools: listing.tools }, listing.fresh_for))
+    Ok((Link { connection, tools: listing.tools, tasks: listing.tasks }, listing.fresh_for))
 }

@@ -18,7 +18,7 @@ use toolyard_tools::JsonObject;
 use super::{REVISION_HEADER, SESSION_HEADER, Transport, revision, session_era::respond};
 use crate::{
     http::{Json, accepts_event_stream},
-    mcp::{ToolsetHandler, connect_link::Asking, message::id_of},
+    mcp::{ToolsetHandler, message::id_of},
 };
 
 const METHOD: &str = "tools/call";
@@ -62,14 +62,20 @@ pub(super) async fn answer(
     }
 
     let (session, cancellation) = (transport.session(parts).ok()?, CancellationToken::new());
-    let asking = match &session {
-        Some(session) => Asking::of(&session.claims.capabilities, false),
-        None => meta.client_capabilities().and_then(|client| Asking::of(&client, is_stateless)),
+    let may_be_asked = match &session {
+        Some(session) => handler.may_ask(&session.claims.capabilities),
+        None => meta.client_capabilities().is_some_and(|client| handler.may_ask(&client)),
     };
-    let call = handler.call_plainly(name, arguments, parts, &meta, asking, cancellation.clone());
+    if may_be_asked {
+        return None;
+    }
+    let call = handler.call_plainly(name, arguments, parts, &meta, cancellation.clone());
     let request_id = id.clone();
     let reply = call.map(move |outcome| match outcome {
-        Ok(result) => ServerJsonRpcMessage::response(shaped(result.into(), is_stateless), id),
+        Ok(result) => ServerJsonRpcMessage::response(
+            shaped(ServerResult::CallToolResult(result), is_stateless),
+            id,
+        ),
         Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
     });
     let Some(session) = session else { return Some(Json(reply.await).into_response()) };

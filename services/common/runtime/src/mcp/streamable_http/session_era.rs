@@ -116,6 +116,7 @@ impl<H: ServerHandler> Endpoint<H> {
         revision: ProtocolVersion,
     ) -> Option<Replies> {
         let exchanges = session.map(|session| session.exchanges.clone()).unwrap_or_default();
+        let mail = self.transport.host.mail.clone();
         let mut request = match message {
             ClientJsonRpcMessage::Request(request) => request,
             ClientJsonRpcMessage::Notification(notification) => {
@@ -127,7 +128,7 @@ impl<H: ServerHandler> Endpoint<H> {
                 return None;
             }
             reply => {
-                exchanges.deliver(reply);
+                exchanges.deliver(reply, mail.filter(|_| session.is_some()));
                 return None;
             }
         };
@@ -146,7 +147,8 @@ impl<H: ServerHandler> Endpoint<H> {
         let cancellation = CancellationToken::new();
         // With no session to send a cancellation in, hanging up is the way to cancel.
         let on_hang_up = session.is_none().then(|| cancellation.clone().drop_guard());
-        let replies = exchanges.start(self.handler.clone(), request, client, cancellation, place);
+        let replies =
+            exchanges.start(self.handler.clone(), request, client, cancellation, place, mail);
         Some(
             replies
                 .inspect(move |_| {
