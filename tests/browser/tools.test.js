@@ -43,4 +43,6 @@ test("a client's config is copied with this deployment's address", () =>
     await sees(page, "Copied");
     const { servers } = JSON.parse(await copiedText(page));
     assert.deepEqual(servers.toolyard, { type: "http", url: `${stack.gateway}/mcp/all` });
+    const desktop = await page.getByRole("region", { name: "Claude Desktop" }).innerText();
+    assert.match(desktop, new RegExp(`"connect",\\s*"${stack.gateway}/mcp/all"`));
   }));

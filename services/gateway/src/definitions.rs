@@ -48,6 +48,10 @@ pub(crate) struct ApiDefinition {
     /// How long a call may take, such as `2m`. By default `TOOLYARD_TOOL_TIMEOUT`.
     #[schema(value_type = Option<String>)]
     pub(crate) timeout: Option<TimeLimit>,
+    /// Take only the operations with one of these tags. An update without them keeps them.
+    pub(crate) tags: Option<Vec<String>>,
+    /// The same by id, path, or method and path. `*` is any text, and `!` at the start leaves out.
+    pub(crate) operations: Option<Vec<String>>,
 }
 
 /// An MCP server that speaks Streamable HTTP, or the older HTTP+SSE.

@@ -71,7 +71,7 @@ use crate::{
     catalogue::{Catalogue, Search},
     checkpoint::Checkpoint,
     collections::Collections,
-    config_file::ConfigFile,
+    config_file::{ConfigFile, ConfigWatcher},
     connections::Connections,
     decider::Decider,
     discovery::{CatalogueDoor, Discovery, Guide},
@@ -99,6 +99,7 @@ pub struct Gateway {
     database: Database,
     key: Option<SecretString>,
     config: ConfigFile,
+    watcher: Arc<ConfigWatcher>,
     samples: Samples,
     guard: AddressGuard,
     limits: ApiLimits,
@@ -124,11 +125,13 @@ impl Service for Gateway {
             let problem = format!("needs {SHORTEST_KEY} characters or more");
             settings.reject("TOOLYARD_GATEWAY_KEY", problem);
         }
+        let (watcher, config) = ConfigWatcher::open(settings);
         Self {
             peers: Peer::read_all(settings),
             database: Database::configure(settings),
             key,
-            config: ConfigFile::read(settings),
+            config,
+            watcher,
             samples: Samples::read(settings),
             guard: AddressGuard::read(settings),
             limits: ApiLimits::read(settings),
@@ -227,13 +230,16 @@ impl Service for Gateway {
             knowledge: knowledge.clone(),
             people: callers.people.clone(),
             syncs,
-            declared: declared.iter().map(|(it, _)| it.name.0.clone()).collect(),
+            declared: watch::Sender::new(declared),
         });
         tokio::spawn(
-            host.stopping().run_until_cancelled_owned(collections.clone().declare(declared)),
+            host.stopping().run_until_cancelled_owned(collections.clone().follow_declared()),
         );
+        let reloading = self.watcher.clone().follow(registry.clone(), collections.clone());
+        tokio::spawn(host.stopping().run_until_cancelled_owned(reloading));
         let admin = Admin {
             collections,
+            config: self.watcher.clone(),
             registry: registry.clone(),
             search: search.clone(),
             checkpoint: checkpoint.clone(),
@@ -286,6 +292,7 @@ impl Service for Gateway {
             .with_closing(|| toolyard_sql::close(pool))
             .with_health(builtin)
             .with_health(registry)
+            .with_health(self.watcher)
             .with_health(search.health_check()))
     }
 }

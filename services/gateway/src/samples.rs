@@ -8,8 +8,9 @@ use crate::{catalogue::Kind, config_file::ConfigFile, registry::Registry};
 
 /// Stores each sample whose name is free, so that it can be changed like any other entry.
 pub(crate) async fn add(registry: &Registry) -> anyhow::Result<()> {
-    let samples = ConfigFile::parse(include_str!("../samples.toml"), Path::new(""))
-        .map_err(|problems| anyhow!(problems.join("; ")))?;
+    let samples =
+        ConfigFile::parse(include_str!("../samples.toml"), Path::new(""), &mut Default::default())
+            .map_err(|problems| anyhow!(problems.join("; ")))?;
     for skill in &samples.skills {
         registry.add_sample(Kind::Skill, &skill.name, skill).await?;
     }

@@ -7,4 +7,5 @@ pub(crate) mod login;
 pub(crate) mod people;
 pub(crate) mod policy;
 pub(crate) mod saved_login;
+pub(crate) mod sign_in;
 pub(crate) mod token;

@@ -18,15 +18,15 @@ pub(crate) const GATEWAY_PORT: u16 = 8080;
 
 /// The command for one kind of entry; `A` is the arguments that add one.
 #[derive(Args)]
-pub(crate) struct Manage<A: Args> {
+pub(crate) struct Manage<A: Args, M: Subcommand = NoMore> {
     #[command(subcommand)]
-    action: Action<A>,
+    action: Action<A, M>,
     #[command(flatten)]
     client: ClientArgs,
 }
 
 #[derive(Subcommand)]
-enum Action<A: Args> {
+enum Action<A: Args, M: Subcommand> {
     /// Add one
     Add(A),
     /// List them
@@ -36,6 +36,22 @@ enum Action<A: Args> {
         /// Its name; for an agent or a policy, its id
         name: String,
     },
+    #[command(flatten)]
+    More(M),
+}
+
+/// The commands that only one kind of entry has.
+pub(crate) trait MoreActions: Subcommand {
+    async fn run(&self, gateway: &Client, as_json: bool) -> anyhow::Result<()>;
+}
+
+#[derive(Subcommand)]
+pub(crate) enum NoMore {}
+
+impl MoreActions for NoMore {
+    async fn run(&self, _: &Client, _: bool) -> anyhow::Result<()> {
+        match *self {}
+    }
 }
 
 pub(crate) trait NewEntry: Args {
@@ -56,6 +72,12 @@ pub(crate) struct NewApi {
     /// Send calls here, whatever the document's servers are
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// Take only the operations with this tag, or with `!TAG` all others; may be repeated
+    #[arg(long, value_name = "TAG")]
+    tag: Vec<String>,
+    /// The same by id, path, or method and path, such as 'GET /pets*'
+    #[arg(long, value_name = "PATTERN")]
+    operation: Vec<String>,
     #[command(flatten)]
     headers: Headers,
     #[command(flatten)]
@@ -112,7 +134,7 @@ struct Headers {
     header: Vec<String>,
 }
 
-impl<A: NewEntry> Manage<A> {
+impl<A: NewEntry, M: MoreActions> Manage<A, M> {
     pub(crate) fn run(&self) -> ExitCode {
         self.client.run(GATEWAY_PORT, async |gateway| {
             let entries = match &self.action {
@@ -124,6 +146,7 @@ impl<A: NewEntry> Manage<A> {
                     }
                     vec![added]
                 }
+                Action::More(action) => return action.run(&gateway, self.client.json).await,
                 Action::List => list_all(&gateway, A::PLURAL, &[]).await?,
                 Action::Remove { name } => {
                     return remove(&gateway, &[A::PLURAL, name], "Removed", self.client.json).await;
@@ -204,12 +227,13 @@ pub(crate) fn print_list(
     table(&[heading].into_iter().chain(rows).collect::<Vec<_>>())
 }
 
-fn warn_of(entry: &Value, key: &str) -> std::io::Result<()> {
+pub(crate) fn warn_of(entry: &Value, key: &str) -> std::io::Result<()> {
     let skipped = items(&entry["skipped"]).iter().map(|skipped| {
         format!("skipped {}: {}", cell(&skipped["operation"]), cell(&skipped["reason"]))
     });
     let missing = ["missing_tools", "missing_skills"].into_iter().flat_map(|it| items(&entry[it]));
     (entry["error"].as_str().map(str::to_owned).into_iter())
+        .chain(items(&entry["warnings"]).iter().map(cell))
         .chain(skipped)
         .chain(missing.map(|name| format!("{} is missing", cell(name))))
         .try_for_each(|warning| say(format!("warning: {}: {warning}", cell(&entry[key]))))
@@ -244,8 +268,13 @@ impl NewEntry for NewApi {
     const COLUMNS: &[&str] = &["name", "tool_count", "title", "spec_url"];
 
     fn body(&self) -> anyhow::Result<Value> {
-        let Self { name, spec, base_url, headers, auth } = self;
+        let Self { name, spec, base_url, tag, operation, headers, auth } = self;
         let mut body = json!({"name": name, "base_url": base_url, "headers": headers.object()?});
+        for (field, patterns) in [("tags", tag), ("operations", operation)] {
+            if !patterns.is_empty() {
+                body[field] = json!(patterns);
+            }
+        }
         if spec.contains("://") {
             body["spec_url"] = spec.as_str().into();
         } else {

@@ -95,6 +95,10 @@ impl ClientArgs {
     }
 }
 
+pub(crate) fn is_local(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
 /// The exit code of an ending that is no fault. Any other error is handed back.
 fn special_exit(error: anyhow::Error) -> anyhow::Result<u8> {
     if let Some(approval) = error.downcast_ref::<Approval>() {
@@ -116,7 +120,7 @@ impl Client {
         let mut http = reqwest::Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(LONGEST_SILENCE);
-        if matches!(base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        if is_local(&base) {
             // A company proxy in the environment cannot reach this machine's loopback.
             http = http.no_proxy();
         }

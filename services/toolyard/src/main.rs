@@ -4,9 +4,11 @@
 
 mod access;
 mod admin;
+mod api_sync;
 mod chat;
 mod client;
 mod collection;
+mod connect;
 mod connections;
 mod demo;
 mod eval;
@@ -15,6 +17,7 @@ mod ingest;
 mod knowledge;
 mod model;
 mod output;
+mod server_import;
 mod stack;
 mod status;
 mod tools;
@@ -68,10 +71,12 @@ enum Command {
     Import(knowledge::FileArgs),
     /// Embed the knowledge base again after a change of embedding model
     Reindex(knowledge::StoreArgs),
-    /// Add, list or remove REST APIs
-    Api(admin::Manage<admin::NewApi>),
-    /// Add, list or remove MCP servers
-    Server(admin::Manage<admin::NewServer>),
+    /// Add, list, sync or remove REST APIs
+    Api(admin::Manage<admin::NewApi, api_sync::ApiAction>),
+    /// Add, import, list or remove MCP servers
+    Server(admin::Manage<admin::NewServer, server_import::ServerAction>),
+    /// Serve a running stack's MCP endpoint on standard input and output, as for Claude Desktop
+    Connect(connect::ConnectArgs),
     /// Connect your own account at an API or a server
     Connection(connections::ConnectionArgs),
     /// Add, list or remove skills
@@ -134,6 +139,7 @@ fn main() -> ExitCode {
         Command::Reindex(args) => knowledge::reindex(&args),
         Command::Api(command) => command.run(),
         Command::Server(command) => command.run(),
+        Command::Connect(args) => connect::run(args),
         Command::Connection(args) => connections::run(&args),
         Command::Skill(command) => command.run(),
         Command::Agent(command) => command.run(),

@@ -2,10 +2,13 @@
 
 mod admin;
 mod agents;
+mod apis;
 mod cli;
 mod config_file;
 mod discovery;
 mod federation;
+mod import;
+mod reload;
 mod search;
 mod shares;
 mod sync;

@@ -1,5 +1,6 @@
 //! The doors that the runtime gives every service.
 
+mod bridge;
 mod calls;
 mod guard;
 mod hostile;

@@ -72,6 +72,7 @@ export function connectPage({ about, me }) {
  */
 function clients(url, isLocked, needsKey) {
   const headers = needsKey ? { Authorization: BEARER } : undefined;
+  const env = needsKey ? { TOOLYARD_API_KEY: "YOUR_KEY" } : undefined;
   const flag = needsKey ? ` --header 'Authorization: ${BEARER}'` : "";
   const quoted = `'${url.replaceAll("'", "%27")}'`;
   const adk = `McpToolset(connection_params=StreamableHTTPConnectionParams(\n    url=${showJson(url)},${isLocked ? ` headers=${showJson({ Authorization: BEARER }, 0)},` : ""}\n))`;
@@ -94,11 +95,9 @@ function clients(url, isLocked, needsKey) {
     },
     {
       name: "Claude Desktop",
-      place: "claude_desktop_config.json, on the machine that runs Toolyard",
+      place: "claude_desktop_config.json, with the full path of toolyard as the command",
       config: valueBlock({
-        mcpServers: {
-          toolyard: { command: "toolyard", args: ["serve", "gateway", "--transport", "stdio"] },
-        },
+        mcpServers: { toolyard: { command: "toolyard", args: ["connect", url], env } },
       }),
     },
     { name: "Google ADK", place: "among an agent's tools", config: codeBlock(adk) },

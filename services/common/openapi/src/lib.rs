@@ -23,6 +23,7 @@ use toolyard_tools::{Effect, ToolError};
 use url::Url;
 
 pub use self::{
+    import::Choice,
     model::{ImportedApi, Skipped},
     names::tool_names,
     tools::{ApiTools, Call, Route},
@@ -33,6 +34,7 @@ pub use self::{
 pub struct ApiClient {
     outbound: Outbound,
     limits: ApiLimits,
+    choice: Choice,
 }
 
 /// How much is read from an API.
@@ -54,7 +56,12 @@ pub enum Spec {
 
 impl ApiClient {
     pub fn new(outbound: Outbound, limits: ApiLimits) -> Self {
-        Self { outbound, limits }
+        Self { outbound, limits, choice: Choice::default() }
+    }
+
+    /// The same client, importing only these operations.
+    pub fn choosing(self, choice: Choice) -> Self {
+        Self { choice, ..self }
     }
 
     /// Reads a document, off the async threads. `base_url` replaces the document's servers.

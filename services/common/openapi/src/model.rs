@@ -10,7 +10,9 @@ use toolyard_tools::{Annotations, ToolError};
 use url::Url;
 
 /// Raise this when an older release would misread what is stored.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// Serves every API in which no body has a [`FileForm`].
+const FIRST_FORMAT: u32 = 1;
 
 /// The argument that holds a request's body.
 pub(crate) const BODY: &str = "body";
@@ -27,6 +29,9 @@ pub struct ImportedApi {
     /// An `auth`, less its secrets, for each of the document's security schemes that has one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub proposed_auth: Vec<Value>,
+    /// What imported, but may not be what its user meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     pub(crate) operations: Vec<Operation>,
     pub(crate) schemas: Schemas,
 }
@@ -123,6 +128,17 @@ pub(crate) struct Body {
     pub(crate) fields: BTreeMap<String, Encoding>,
     /// A key of [`Schemas`].
     pub(crate) schema: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) file_form: Option<FileForm>,
+}
+
+/// The multipart form that an operation also takes, and that a call with a file is sent as.
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+pub(crate) struct FileForm {
+    pub(crate) media_type: String,
+    pub(crate) fields: BTreeMap<String, Encoding>,
+    /// The file fields in which the usual body takes a string of its own, such as a URL.
+    pub(crate) also_text: BTreeSet<String>,
 }
 
 /// One top-level argument of a tool.
@@ -142,7 +158,9 @@ struct Stored<T> {
 impl ImportedApi {
     /// The form to store: JSON that carries the version of its format.
     pub fn to_stored(&self) -> Result<String, ToolError> {
-        serde_json::to_string(&Stored { format: FORMAT, api: self }).map_err(ToolError::internal)
+        let mut bodies = self.operations.iter().filter_map(|operation| operation.body.as_ref());
+        let format = if bodies.any(|it| it.file_form.is_some()) { FORMAT } else { FIRST_FORMAT };
+        serde_json::to_string(&Stored { format, api: self }).map_err(ToolError::internal)
     }
 
     /// Fails with the cause if a newer release stored it.

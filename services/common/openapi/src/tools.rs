@@ -5,7 +5,7 @@ use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 use lru::LruCache;
 use parking_lot::Mutex;
 use reqwest::{
-    Request,
+    Request, StatusCode,
     header::{COOKIE, HeaderMap},
 };
 use serde_json::Value;
@@ -186,7 +186,18 @@ impl Call<'_> {
     }
 
     pub async fn send(self, context: &CallContext) -> Result<ToolOutput, ToolError> {
-        self.secrets.hide_in(call::send(self.client, self.operation, self.request, context).await)
+        self.exchange(context).await.1
+    }
+
+    /// Sends the call, and also gives the status of the API's answer, if one came.
+    pub async fn exchange(
+        self,
+        context: &CallContext,
+    ) -> (Option<StatusCode>, Result<ToolOutput, ToolError>) {
+        let mut status = None;
+        let sent =
+            call::send(self.client, self.operation, self.request, context, &mut status).await;
+        (status, self.secrets.hide_in(sent))
     }
 }
 

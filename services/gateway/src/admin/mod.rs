@@ -4,6 +4,7 @@ pub(crate) mod approvals;
 mod audit;
 mod clients;
 mod collections;
+mod config;
 mod connections;
 mod entries;
 mod keys;
@@ -33,8 +34,9 @@ use self::{
     sources::{ApiView, ServerView},
 };
 use crate::{
-    catalogue::Search, checkpoint::Checkpoint, collections::Collections, paging::Paging,
-    people::Person, registry::Registry, secrets::denied,
+    catalogue::Search, checkpoint::Checkpoint, collections::Collections,
+    config_file::ConfigWatcher, paging::Paging, people::Person, registry::Registry,
+    secrets::denied,
 };
 
 /// The routes that any caller may use, and those where people manage what is their own.
@@ -61,6 +63,7 @@ pub(crate) struct Admin {
     pub(crate) search: Arc<Search>,
     pub(crate) checkpoint: Arc<Checkpoint>,
     pub(crate) collections: Arc<Collections>,
+    pub(crate) config: Arc<ConfigWatcher>,
     pub(crate) address: PublicAddress,
     /// The most bytes in a request that may hold an OpenAPI document.
     pub(crate) document_limit: usize,
@@ -126,6 +129,7 @@ pub(crate) fn routes(admin: Admin) -> OpenApiRouter {
             connections::end_connection
         ))
         .routes(routes!(connections::begin_authorization, connections::finish_authorization))
+        .routes(routes!(config::read_config_state))
         .routes(routes!(audit::search_audit))
         .route_layer(axum::middleware::from_fn_with_state(
             admin.checkpoint.audit.clone(),

@@ -41,7 +41,7 @@ struct SourceState {
     tool_count: usize,
     /// Its tools that were deleted. They stay so until they are restored.
     deleted_tools: Vec<String>,
-    /// Why it cannot be used now.
+    /// Why it cannot be used now, or what the recent calls of an API met.
     error: Option<String>,
 }
 
@@ -73,6 +73,7 @@ impl Entry for ApiView {
         "origins",
         "title",
         "skipped",
+        "warnings",
         "proposed_auth",
     ];
     const KIND: Kind = Kind::Source;
@@ -172,7 +173,7 @@ pub(super) async fn sync_api(
 
 impl SourceState {
     async fn of(snapshot: &Snapshot, name: &str, source: &Source) -> Self {
-        let error = source.probe().await.err().map(|error| error.message);
+        let error = source.ailment().await;
         let deleted = &snapshot.contents.deleted_tools;
         let specs = source.tools.as_ref().map(|tools| snapshot.contents.kept(&**tools));
         Self {

@@ -8,7 +8,7 @@ use crate::definitions::Group;
 
 const LONGEST_PERSON: usize = 256;
 
-#[derive(Clone, Deserialize, ToSchema)]
+#[derive(Clone, PartialEq, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CollectionDefinition {
     /// Up to 64 lower-case letters, digits, hyphens and underscores.
@@ -27,11 +27,11 @@ pub(crate) struct CollectionDefinition {
     pub(crate) source: Option<JsonObject>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct CollectionName(pub(crate) String);
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Member(pub(super) String);
 

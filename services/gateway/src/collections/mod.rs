@@ -1,11 +1,13 @@
 //! Collections. The knowledge base keeps their rights, since it enforces them, and `sync` keeps
 //! their sources. Here the two are shown and changed as one.
 
+mod declared;
 mod definition;
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
+use tokio::sync::watch;
 use toolyard_proto::current::{self as wire, ListedCollection};
 use toolyard_runtime::Identity;
 use toolyard_tools::{
@@ -13,25 +15,24 @@ use toolyard_tools::{
 };
 use utoipa::ToSchema;
 
-pub(crate) use self::definition::CollectionDefinition;
 use self::definition::Member;
+pub(crate) use self::{declared::DeclaredCollection, definition::CollectionDefinition};
 use crate::{
     knowledge::Knowledge,
     people::People,
     secrets::denied,
-    sync::{self, Source, SyncState, Syncs},
+    sync::{SyncState, Syncs},
 };
 
 const CALL_TIME: Duration = Duration::from_secs(60);
 const REMOVAL_TIME: Duration = Duration::from_secs(60 * 60);
-const DECLARATION_RETRY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Collections {
     pub(crate) knowledge: Knowledge,
     pub(crate) people: People,
     pub(crate) syncs: Arc<Syncs>,
-    /// The names of those in the config file.
-    pub(crate) declared: HashSet<String>,
+    /// Those in the config file.
+    pub(crate) declared: watch::Sender<Vec<DeclaredCollection>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -140,30 +141,6 @@ impl Collections {
         self.syncs.request(name, confirms).await
     }
 
-    /// Stores the config file's collections, as soon as the knowledge base is up.
-    pub(crate) async fn declare(
-        self: Arc<Self>,
-        declared: Vec<(CollectionDefinition, Option<Source>)>,
-    ) {
-        for (definition, source) in declared {
-            let (name, mut has_warned) = (&definition.name.0, false);
-            let declaring = async || {
-                self.put_rights(definition.clone(), false, &sync::context(name, Scope::Admin))
-                    .await?;
-                self.syncs.declare(name, source.clone()).await
-            };
-            while let Err(error) = declaring().await {
-                if !std::mem::replace(&mut has_warned, true) {
-                    tracing::warn!(collection = name, %error, "cannot set a collection up yet");
-                }
-                if error.kind != ErrorKind::Unavailable && error.kind != ErrorKind::Timeout {
-                    break;
-                }
-                tokio::time::sleep(DECLARATION_RETRY).await;
-            }
-        }
-    }
-
     async fn find(&self, by: &Identity, name: &str) -> Result<ListedCollection, ToolError> {
         let is_it =
             |it: &ListedCollection| it.collection.as_ref().is_some_and(|it| it.name == name);
@@ -172,11 +149,11 @@ impl Collections {
 
     fn require_changeable(&self, by: &Identity, name: &str) -> Result<(), ToolError> {
         by.require(Scope::Admin)?;
-        if !self.declared.contains(name) {
+        if self.declared.borrow().iter().all(|(it, _)| it.name.0 != name) {
             return Ok(());
         }
         Err(ToolError::conflict(format!(
-            "The collection {name:?} is declared in the config file. Change it there, and restart."
+            "The collection {name:?} is declared in the config file. Change it there."
         )))
     }
 

@@ -44,8 +44,8 @@ impl Registry {
 
     /// Imports an API's document again. If that fails, its tools stay as they are.
     pub(crate) async fn sync_api(&self, name: &str) -> Result<(), ToolError> {
-        if let Some(api) = self.declared_apis.get(name) {
-            return self.sync_declared(api).await;
+        if let Some(api) = self.declared_api(name).await {
+            return self.sync_declared(&api).await;
         }
         let stored = self.to_replace(Kind::Source, name, Write::Replace).await?;
         let (record, revision) = stored.ok_or_else(|| no_such("API", name))?;

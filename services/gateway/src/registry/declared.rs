@@ -1,97 +1,98 @@
 //! What the config file declares. It lives in memory, so the file is always the whole truth.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
-use anyhow::{Context, ensure};
 use futures::future::join_all;
-use tokio::sync::{Mutex, oneshot};
-use tokio_util::sync::CancellationToken;
-use toolyard_tools::{ErrorKind, ToolError};
+use tokio_util::task::AbortOnDropHandle;
+use toolyard_tools::ToolError;
 
-use super::{
-    FIRST_ANSWER, Kind, Registry, Sources,
-    sources::{ApiRecord, Record},
-};
+use super::{Kind, Registry, State, declared_api::DeclaredApi, settle, sources::Record};
 use crate::{
     catalogue::Contents,
-    config_file::ConfigFile,
-    connections::url_keys,
-    definitions::ApiDefinition,
-    source::{ApiDetails, Details, Source},
+    config_file::{ConfigFile, Program},
+    source::{Details, ServerDetails, Source},
 };
 
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const SLOWEST_RETRY: Duration = Duration::from_secs(30);
-
-pub(super) struct DeclaredApi {
-    definition: ApiDefinition,
-    /// `None` until an import has succeeded.
-    record: Mutex<Option<ApiRecord>>,
+/// A source of the config file. It is kept, with its connections, while its digest stays the same.
+pub(super) struct Declaration {
+    digest: String,
+    made: Made,
 }
 
-/// Everything that the file declares, with its APIs still to be imported.
-pub(super) fn set_up(
-    sources: &Sources,
-    config: ConfigFile,
-) -> anyhow::Result<(Contents, HashMap<String, DeclaredApi>)> {
-    let (mut contents, mut apis) = (Contents::default(), HashMap::new());
-    for definition in config.apis {
-        let name = definition.name.to_string();
-        contents.sources.insert(name.clone(), not_imported(&definition, "It is being read."));
-        apis.insert(name, DeclaredApi { definition, record: Mutex::default() });
-    }
-    for definition in config.servers {
-        let name = definition.name.to_string();
-        let record = (sources.describe_server(definition, None))
-            .with_context(|| format!("the config file's server {name} cannot be used"))?;
-        let source = sources.load(&name, Record::Server(record));
-        contents.sources.insert(name, source.into());
-    }
-    for definition in config.commands {
-        let name = definition.name.to_string();
-        contents.sources.insert(name, sources.run(definition, &config.folder).into());
-    }
-    contents.skills.extend(config.skills.into_iter().map(|it| (it.name.to_string(), it.into())));
-    contents.agents.extend(config.agents.into_iter().map(|it| (it.id(), it.into())));
-    contents.policies.extend(config.policies.into_iter().map(|it| (it.id(), it.into())));
-    Ok((contents, apis))
+enum Made {
+    Api { api: Arc<DeclaredApi>, _importing: Option<AbortOnDropHandle<Option<()>>> },
+    Server(Arc<Source>),
 }
 
 impl Registry {
-    /// A bad document in the file stops the start. One at a URL may only be late, so it is tried
-    /// until it imports.
-    pub(super) async fn import_declared(
-        self: &Arc<Self>,
-        stopping: &CancellationToken,
-    ) -> anyhow::Result<()> {
-        let imports = self.declared_apis.iter().map(|(name, api)| async move {
-            if api.definition.spec_url.is_none() {
-                let error = self.sync_declared(api).await.err()?;
-                return Some(format!("\n  {name}: {error}"));
+    /// Puts `config` in the place of all that was declared, or changes nothing and says why.
+    pub(crate) async fn declare(self: &Arc<Self>, config: ConfigFile) -> Result<(), Vec<String>> {
+        let mut declarations = self.state.lock().await.declarations.clone();
+        declarations.retain(|name, it| config.digests.get(name) == Some(&it.digest));
+        let is_new = |name: &str| !declarations.contains_key(name);
+        let (mut made, mut records, mut problems) = (HashMap::new(), Vec::new(), Vec::new());
+
+        let apis = config.apis.into_iter().filter(|it| is_new(&it.name));
+        let apis: Vec<_> = apis.map(DeclaredApi::new).collect();
+        let imports = join_all(apis.iter().map(|api| self.import_declared(api))).await;
+        for (api, import) in apis.iter().zip(imports) {
+            match import {
+                Ok(_importing) => {
+                    made.insert(api.name().to_owned(), Made::Api { api: api.clone(), _importing });
+                }
+                Err(error) => {
+                    problems.push(format!("the API {} does not import: {error}", api.name()))
+                }
             }
-            let (tried, first_try) = oneshot::channel();
-            let importing = self.clone().keep_importing(name.clone(), tried);
-            tokio::spawn(stopping.clone().run_until_cancelled_owned(importing));
-            let _ = tokio::time::timeout(FIRST_ANSWER, first_try).await;
-            None
-        });
-        let problems: String = join_all(imports).await.into_iter().flatten().collect();
-        ensure!(problems.is_empty(), "the config file has APIs that do not import:{problems}");
+        }
+        for server in config.servers.into_iter().filter(|it| is_new(&it.name)) {
+            let name = server.name.to_string();
+            match self.sources.describe_server(server, None) {
+                Ok(record) => records.push((name, record)),
+                Err(error) => problems.push(format!("the server {name} cannot be used: {error}")),
+            }
+        }
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+
+        // Nothing can fail from here on, so a file that is refused starts no program.
+        for (name, record) in records {
+            let source = self.sources.load(&name, Record::Server(record));
+            made.insert(name, Made::Server(source.into()));
+        }
+        for program in config.programs.into_iter().filter(|it| is_new(&it.definition.name)) {
+            let name = program.definition.name.to_string();
+            made.insert(name, Made::Server(self.run(program).into()));
+        }
+        for (name, made) in made {
+            let digest = config.digests.get(&name).cloned().unwrap_or_default();
+            declarations.insert(name, Arc::new(Declaration { digest, made }));
+        }
+        let mut contents = Contents::default();
+        contents
+            .skills
+            .extend(config.skills.into_iter().map(|it| (it.name.to_string(), it.into())));
+        contents.agents.extend(config.agents.into_iter().map(|it| (it.id(), it.into())));
+        contents.policies.extend(config.policies.into_iter().map(|it| (it.id(), it.into())));
+
+        let mut state = self.state.lock().await;
+        (state.declared, state.declarations) = (contents, declarations);
+        self.publish_declared(&mut state);
         Ok(())
     }
 
-    pub(super) async fn sync_declared(&self, api: &DeclaredApi) -> Result<(), ToolError> {
-        let (name, mut kept) = (&*api.definition.name, api.record.lock().await);
-        let imported = match kept.clone() {
-            Some(record) => self.sources.import_again(name, record).await,
-            None => self.sources.import(api.definition.clone(), None).await,
-        };
-        if let (Err(error), None) = (&imported, &*kept) {
-            self.declare(name, not_imported(&api.definition, &error.message)).await;
+    /// Waits a while for each declared source's first answer.
+    pub(crate) async fn settle_declared(&self) {
+        let sources = self.state.lock().await.declared.sources.clone();
+        join_all(sources.values().map(|source| settle(source))).await;
+    }
+
+    pub(super) async fn declared_api(&self, name: &str) -> Option<Arc<DeclaredApi>> {
+        match &self.state.lock().await.declarations.get(name)?.made {
+            Made::Api { api, .. } => Some(api.clone()),
+            Made::Server(_) => None,
         }
-        let record = kept.insert(imported?).clone();
-        self.declare(name, self.load_source(name, || Ok(Record::Api(record))).await?).await;
-        Ok(())
     }
 
     pub(super) async fn refuse_if_declared(&self, kind: Kind, name: &str) -> Result<(), ToolError> {
@@ -99,35 +100,29 @@ impl Registry {
             return Ok(());
         }
         Err(ToolError::conflict(format!(
-            "The {kind} {name:?} is declared in the config file. Change it there, and restart."
+            "The {kind} {name:?} is declared in the config file. Change it there."
         )))
     }
 
-    async fn keep_importing(self: Arc<Self>, name: String, tried: oneshot::Sender<()>) {
-        let (mut tried, mut pause) = (Some(tried), FIRST_RETRY);
-        while let Err(error) = self.sync_declared(&self.declared_apis[&name]).await {
-            if tried.take().is_some() {
-                tracing::warn!(api = name, %error, "cannot import an API; trying again");
-            }
-            tokio::time::sleep(pause).await;
-            pause = SLOWEST_RETRY.min(2 * pause);
+    /// Publishes each declared source as it is now.
+    pub(super) fn publish_declared(&self, state: &mut State) {
+        let sources = state.declarations.iter().map(|(name, it)| match &it.made {
+            Made::Api { api, .. } => (name.clone(), api.source()),
+            Made::Server(source) => (name.clone(), source.clone()),
+        });
+        state.declared.sources = sources.collect();
+        self.publish(state);
+        // The snapshot before would keep a removed program running until someone next asks.
+        self.catalogue.snapshot();
+    }
+
+    fn run(&self, program: Program) -> Source {
+        let Program { definition, folder, lack } = program;
+        let Some(lack) = lack else { return self.sources.run(definition, &folder) };
+        let message = format!("The MCP server {} cannot be run. {lack}", &*definition.name);
+        Source {
+            details: Details::Server(ServerDetails::default()),
+            tools: Err(ToolError::unavailable(message)),
         }
     }
-
-    async fn declare(&self, name: &str, source: Arc<Source>) {
-        let mut state = self.state.lock().await;
-        state.declared.sources.insert(name.to_owned(), source);
-        self.publish(&state);
-    }
-}
-
-fn not_imported(definition: &ApiDefinition, cause: &str) -> Arc<Source> {
-    let details = ApiDetails {
-        spec_url: definition.spec_url.as_ref().map(|url| url_keys::hide(&url.0)),
-        base_url: definition.base_url.as_ref().map(|url| url_keys::hide(&url.0)),
-        ..ApiDetails::default()
-    };
-    let message = format!("The API {} has not been imported. {cause}", &*definition.name);
-    let tools = Err(ToolError::new(ErrorKind::Unavailable, message));
-    Arc::new(Source { details: Details::Api(details), tools })
 }

@@ -5,6 +5,7 @@ mod auth;
 mod changes;
 mod credentials;
 mod declared;
+mod declared_api;
 mod sources;
 mod store;
 mod tool_changes;
@@ -24,7 +25,7 @@ use toolyard_sql::read_error;
 use toolyard_tools::ToolError;
 
 pub(crate) use self::{changes::Write, sources::Sources, store::Store};
-use self::{declared::DeclaredApi, sources::Record, store::Revisions};
+use self::{declared::Declaration, sources::Record, store::Revisions};
 use crate::{
     catalogue::{Catalogue, Contents, Kind, Known},
     config_file::ConfigFile,
@@ -41,7 +42,7 @@ pub(crate) struct Registry {
     store: Store,
     sources: Arc<Sources>,
     catalogue: Arc<Catalogue>,
-    declared_apis: HashMap<String, DeclaredApi>,
+    stopping: CancellationToken,
     state: Mutex<State>,
     /// The stored entries that this replica cannot read.
     unreadable: parking_lot::Mutex<BTreeSet<(Kind, String)>>,
@@ -52,6 +53,8 @@ struct State {
     stored: Contents,
     /// Wins over a stored entry of the same name.
     declared: Contents,
+    /// What each of its sources was made from.
+    declarations: HashMap<String, Arc<Declaration>>,
     /// What `stored` was loaded from.
     revisions: Revisions,
     latest_revision: i64,
@@ -66,12 +69,20 @@ impl Registry {
         config: ConfigFile,
         stopping: CancellationToken,
     ) -> anyhow::Result<Arc<Self>> {
-        let (declared, declared_apis) = declared::set_up(&sources, config)?;
-        let state = State { declared, latest_revision: -1, ..State::default() };
+        let state = State { latest_revision: -1, ..State::default() };
         let sources = Arc::new(sources);
         let (state, unreadable) = (Mutex::new(state), Default::default());
-        let registry =
-            Arc::new(Self { store, sources, catalogue, declared_apis, state, unreadable });
+        let registry = Arc::new(Self {
+            store,
+            sources,
+            catalogue,
+            stopping: stopping.clone(),
+            state,
+            unreadable,
+        });
+        registry.declare(config).await.map_err(|problems| {
+            anyhow::anyhow!("the config file cannot be used:\n  {}", problems.join("\n  "))
+        })?;
         registry.reload().await?;
         let snapshot = registry.catalogue.snapshot();
         let connections = &registry.sources.connections;
@@ -80,8 +91,7 @@ impl Registry {
                 connections.forget_outdated(&source, None).await?;
             }
         }
-        let servers = join_all(snapshot.contents.sources.values().map(|source| settle(source)));
-        tokio::join!(registry.import_declared(&stopping), servers).0?;
+        join_all(snapshot.contents.sources.values().map(|source| settle(source))).await;
         tokio::spawn(stopping.run_until_cancelled_owned(registry.clone().follow_store()));
         Ok(registry)
     }
@@ -192,9 +202,9 @@ impl HealthCheck for Registry {
         let snapshot = self.catalogue.snapshot();
         let checks = snapshot.contents.sources.iter().map(|(name, source)| async move {
             let name = format!("{}:{name}", if source.is_api() { "api" } else { "server" });
-            match source.probe().await {
-                Ok(()) => Check::healthy(name),
-                Err(error) => Check::degraded(name, error.message),
+            match source.ailment().await {
+                None => Check::healthy(name),
+                Some(cause) => Check::degraded(name, cause),
             }
         });
         let mut checks = join_all(checks).await;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::{process::Command, sync::watch};
 use toolyard_base::outbound::Outbound;
-use toolyard_openapi::{ApiClient, ApiLimits, ImportedApi, Spec};
+use toolyard_openapi::{ApiClient, ApiLimits, Choice, ImportedApi, Spec};
 use toolyard_runtime::McpToolset;
 use toolyard_tools::ToolError;
 use url::Url;
@@ -57,6 +57,8 @@ pub(super) struct ApiRecord {
     #[serde(default)]
     auth: Locked,
     timeout: Option<TimeLimit>,
+    #[serde(default)]
+    choice: Choice,
     imported: String,
 }
 
@@ -86,7 +88,17 @@ impl Sources {
         definition: ApiDefinition,
         earlier: Option<ApiRecord>,
     ) -> Result<ApiRecord, ToolError> {
-        let ApiDefinition { name, spec_url, spec, base_url, headers, auth, timeout } = definition;
+        let ApiDefinition {
+            name,
+            spec_url,
+            spec,
+            base_url,
+            headers,
+            auth,
+            timeout,
+            tags,
+            operations,
+        } = definition;
         if auth
             .as_ref()
             .is_some_and(|it| it.auth.kind == AuthKind::Oauth && it.auth.token_url.is_none())
@@ -95,6 +107,11 @@ impl Sources {
                 "`auth`: for an API, this type needs `authorization_url`, `token_url` and `client_id`.",
             ));
         }
+        let kept = earlier.as_ref().map(|it| it.choice.clone()).unwrap_or_default();
+        let choice = Choice {
+            tags: tags.unwrap_or(kept.tags),
+            operations: operations.unwrap_or(kept.operations),
+        };
         let kept_auth = earlier.as_ref().map(|it| it.auth.clone()).unwrap_or_default();
         let kept_urls = earlier.iter().flat_map(|it| it.spec_url().into_iter().chain(&it.base_url));
         let kept_urls = kept_urls.cloned().collect();
@@ -113,6 +130,7 @@ impl Sources {
             credentials: kept_credentials.unwrap_or_default(),
             auth: Locked::default(),
             timeout: self.allowed(timeout)?,
+            choice,
             imported: String::new(),
         };
         let mut unlocked =
@@ -218,6 +236,7 @@ impl Sources {
                     auth: record.auth.shown.clone(),
                     header_names: record.credentials.header_names.clone(),
                     timeout: record.timeout,
+                    choice: record.choice.clone(),
                     ..ApiDetails::default()
                 };
                 let tools = self.load_api(name, &record, &mut details);
@@ -308,7 +327,8 @@ impl Sources {
             Document::Text(text) => Spec::Inline(text.into()),
         };
         let headers = unlocked.with_shared_header(headers)?;
-        let api = self.api_client().import(spec, record.base_url.clone(), &headers).await?;
+        let client = self.api_client().choosing(record.choice.clone());
+        let api = client.import(spec, record.base_url.clone(), &headers).await?;
         unlocked.tie_to(api.origins()).map(|()| api)
     }
 
@@ -322,6 +342,7 @@ impl Sources {
             ToolError::unavailable(format!("The stored API {name} cannot be read: {error:#}."))
         })?;
         (details.title, details.skipped) = (api.title.clone(), api.skipped.clone());
+        details.warnings = api.warnings.clone();
         details.origins = api.origins().into_iter().collect();
         let credentials = self.vault.open(name, &record.credentials)?;
         credentials.cover(api.origins())?;

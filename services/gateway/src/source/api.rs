@@ -6,17 +6,18 @@ use async_trait::async_trait;
 use toolyard_openapi::{ApiTools, Route};
 use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolOutput, ToolSpec, Toolset};
 
-use super::SourceTools;
-use crate::connections::{Access, Proof, Ticket};
+use super::{SourceTools, api_health::Health};
+use crate::connections::{Access, AuthKind, Proof, Ticket};
 
 pub(crate) struct Api {
     tools: ApiTools,
     access: Arc<Access>,
+    health: Health,
 }
 
 impl Api {
     pub(crate) fn new(tools: ApiTools, access: Arc<Access>) -> Self {
-        Self { tools, access }
+        Self { tools, access, health: Health::default() }
     }
 
     async fn send(
@@ -30,8 +31,13 @@ impl Api {
         if let Some(url) = call.url_for_keys() {
             proof.put_keys(url);
         }
-        let outcome = call.send(context).await;
-        proof.secrets().hide_in(outcome)
+        let (status, outcome) = call.exchange(context).await;
+        let outcome = proof.secrets().hide_in(outcome);
+        let has_credential =
+            !proof.headers.is_empty() || self.access.terms.auth.kind != AuthKind::None;
+        let shares_credential = has_credential && !self.access.is_per_person();
+        self.health.note(name, status, outcome.as_ref().err(), shares_credential);
+        outcome
     }
 }
 
@@ -87,6 +93,10 @@ impl SourceTools for Api {
 
     fn access(&self) -> Option<&Arc<Access>> {
         Some(&self.access)
+    }
+
+    fn fault(&self) -> Option<String> {
+        self.health.fault()
     }
 
     /// A method says little: a POST may pay out money or delete an account.

@@ -1,6 +1,7 @@
 //! Where tools come from: Toolyard's own services, REST APIs and MCP servers.
 
 mod api;
+mod api_health;
 mod builtin;
 mod client;
 mod connected_server;
@@ -14,7 +15,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde::Serialize;
-use toolyard_openapi::{Route, Skipped};
+use toolyard_openapi::{Choice, Route, Skipped};
 use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolSpec, Toolset};
 use url::Url;
 use utoipa::ToSchema;
@@ -78,6 +79,11 @@ pub(crate) trait SourceTools: Toolset {
         None
     }
 
+    /// What its recent calls met, if that shows it to be out of order.
+    fn fault(&self) -> Option<String> {
+        None
+    }
+
     /// Its credentials, where connections may be among them.
     fn access(&self) -> Option<&Arc<Access>> {
         None
@@ -134,9 +140,15 @@ pub(crate) struct ApiDetails {
     pub(crate) origins: Vec<String>,
     /// The operations that could not be imported.
     pub(crate) skipped: Vec<Skipped>,
+    /// What imported, but may not be what was meant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub(crate) warnings: Vec<String>,
+    #[serde(flatten)]
+    pub(crate) choice: Choice,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Default, Serialize, ToSchema)]
 pub(crate) struct ServerDetails {
     /// None for a server that the gateway runs.
     #[schema(value_type = Option<String>)]
@@ -176,6 +188,12 @@ impl Source {
     /// Fails with the cause if the source cannot be used now. Its list is brought up to date.
     pub(crate) async fn probe(&self) -> Result<(), ToolError> {
         self.probe_within(PROBE_TIMEOUT).await
+    }
+
+    /// Why the source is not healthy.
+    pub(crate) async fn ailment(&self) -> Option<String> {
+        let outage = self.probe().await.err().map(|error| error.message);
+        outage.or_else(|| self.tools.as_ref().ok()?.fault())
     }
 
     pub(crate) async fn probe_within(&self, patience: Duration) -> Result<(), ToolError> {

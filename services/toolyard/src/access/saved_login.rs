@@ -1,6 +1,7 @@
 //! The tokens that `toolyard login` has got, in a file that only its owner can read.
 
 use std::{
+    fmt,
     fs::{self, File},
     io::{ErrorKind, Write},
     path::PathBuf,
@@ -22,10 +23,22 @@ pub(crate) struct SavedLogin {
     pub(crate) backend: String,
     pub(crate) gateway: String,
     access_token: String,
-    pub(crate) refresh_token: String,
+    refresh_token: String,
     /// Half way through the access token's life, so that it outlasts a slow request.
     refresh_at: SystemTime,
 }
+
+/// The login cannot be renewed, and only a new one will do.
+#[derive(Debug)]
+pub(crate) struct Ended(String);
+
+impl fmt::Display for Ended {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} Run `toolyard login`", self.0)
+    }
+}
+
+impl std::error::Error for Ended {}
 
 impl SavedLogin {
     pub(crate) fn load() -> anyhow::Result<Option<Self>> {
@@ -55,12 +68,12 @@ impl SavedLogin {
             client.send_as_is(request.form(&[grant, &[("client_id", CLIENT_ID)]].concat())).await?;
         let reply: Value = client.read_json(response).await?;
         if let Some(cause) = reply["error_description"].as_str() {
-            let advice = if reply["error"] == "invalid_grant" {
-                "Run `toolyard login`"
-            } else {
-                "Try again"
-            };
-            bail!("{gateway} did not sign you in. {} {advice}", crate::output::printable(cause));
+            let refusal =
+                format!("{gateway} did not sign you in. {}", crate::output::printable(cause));
+            if reply["error"] == "invalid_grant" {
+                bail!(Ended(refusal));
+            }
+            bail!("{refusal} Try again");
         }
         let tokens = BasicTokenResponse::deserialize(reply).context("the reply has no tokens")?;
         let login = Self {
@@ -89,12 +102,21 @@ impl SavedLogin {
         let lock = File::create(folder()?.join("login.lock"))?;
         let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
         let login = Self::load()?.filter(|login| login.gateway == self.gateway);
-        let login = login.context("you have signed out meanwhile. Run `toolyard login`")?;
+        let login = login.ok_or_else(|| Ended("you have signed out meanwhile.".into()))?;
         if SystemTime::now() < login.refresh_at {
             return Ok(login.access_token);
         }
         let grant = [("grant_type", "refresh_token"), ("refresh_token", &login.refresh_token)];
         Ok(Self::obtain(login.backend, login.gateway, &grant).await?.access_token)
+    }
+
+    pub(crate) async fn revoke(&self) -> anyhow::Result<()> {
+        let gateway = Client::new(&self.gateway)?;
+        let form = [("client_id", CLIENT_ID), ("token", &self.refresh_token)];
+        gateway
+            .send(gateway.request(Method::POST, &["oauth", "revoke"]).form(&form))
+            .await
+            .map(drop)
     }
 
     pub(crate) fn forget() -> anyhow::Result<()> {

@@ -10,15 +10,20 @@ use uuid::Uuid;
 use super::style::{self, Escape, items, members};
 use crate::{
     media::{JSON, Media},
-    model::{BODY, Body, Encoding},
+    model::{BODY, Body, Encoding, FileForm},
 };
 
 /// Returns the content type and the bytes.
 pub(super) fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), String> {
+    if let Some(form) = body.file_form.as_ref().filter(|form| has_file(form, value)) {
+        return multipart(&form.media_type, &form.fields, value);
+    }
     let text = match (Media::of(&body.media_type), value) {
         (Media::Json, _) => value.to_string(),
         (Media::Form, Value::Object(_)) => form(value, &body.fields),
-        (Media::Multipart, Value::Object(_) | Value::Array(_)) => return multipart(body, value),
+        (Media::Multipart, Value::Object(_) | Value::Array(_)) => {
+            return multipart(&body.media_type, &body.fields, value);
+        }
         (Media::Multipart, _) | (Media::Form, Value::Array(_)) => {
             return Err(format!("`{BODY}` must be an object of the form's fields"));
         }
@@ -57,7 +62,21 @@ pub(super) fn content<'a>(media_type: &str, value: &'a Value) -> Cow<'a, str> {
     if Media::of(media_type) == Media::Json { value.to_string().into() } else { style::text(value) }
 }
 
-fn multipart(body: &Body, value: &Value) -> Result<(String, Vec<u8>), String> {
+fn has_file(form: &FileForm, value: &Value) -> bool {
+    members(value).any(|(name, field)| {
+        let is_file = |item: &Value| match form.also_text.contains(name) {
+            true => item["text"].is_string() || item["base64"].is_string(),
+            false => !item.is_null(),
+        };
+        matches!(form.fields.get(name), Some(Encoding::File(_))) && items(field).any(is_file)
+    })
+}
+
+fn multipart(
+    media_type: &str,
+    fields: &BTreeMap<String, Encoding>,
+    value: &Value,
+) -> Result<(String, Vec<u8>), String> {
     let boundary = Uuid::new_v4().simple().to_string();
     let mut bytes = Vec::new();
     let mut write = |name: Option<&str>, part: Part<'_>| part.write(name, &boundary, &mut bytes);
@@ -65,7 +84,7 @@ fn multipart(body: &Body, value: &Value) -> Result<(String, Vec<u8>), String> {
         write(None, Part::field(item, None));
     }
     for (name, field) in members(value) {
-        match body.fields.get(name) {
+        match fields.get(name) {
             Some(Encoding::File(media_type)) => {
                 for item in items(field) {
                     let mut file = Part::file(&format!("{BODY}.{name}"), item, media_type)?;
@@ -87,7 +106,7 @@ fn multipart(body: &Body, value: &Value) -> Result<(String, Vec<u8>), String> {
         }
     }
     bytes.extend(format!("--{boundary}--\r\n").bytes());
-    Ok((format!("{}; boundary={boundary}", body.media_type), bytes))
+    Ok((format!("{media_type}; boundary={boundary}"), bytes))
 }
 
 /// Written here, because the HTTP client's multipart is a stream that a redirect cannot resend.

@@ -26,6 +26,7 @@ pub(crate) async fn send(
     operation: &Operation,
     mut request: Request,
     context: &CallContext,
+    status: &mut Option<StatusCode>,
 ) -> Result<ToolOutput, ToolError> {
     let label = operation.label();
     // The URL holds arguments, so only its template is recorded.
@@ -43,6 +44,7 @@ pub(crate) async fn send(
         let pauses: &[_] = if operation.annotations().read_only { &PAUSES } else { &[] };
         let origin = request.url().origin();
         let response = send_with_retries(client, request, pauses, context).await?;
+        *status = Some(response.status());
         Span::current().record("http.response.status_code", i64::from(response.status().as_u16()));
         // No credential follows a redirect to another origin.
         let is_refusal =

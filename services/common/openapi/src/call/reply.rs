@@ -6,6 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use bytesize::ByteSize;
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
+use quick_xml::events::Event;
 use reqwest::{
     Response, StatusCode,
     header::{CONTENT_TYPE, HeaderMap, SET_COOKIE},
@@ -137,6 +138,7 @@ impl Body {
     fn text(&self) -> Option<String> {
         let charset = self.media_type.as_ref().and_then(|name| name.get_param(mime::CHARSET));
         let encoding = charset.and_then(|name| Encoding::for_label(name.as_str().as_bytes()));
+        let encoding = encoding.or_else(|| declared_encoding(&self.bytes));
         let text = encoding.unwrap_or(UTF_8).decode(&self.bytes).0;
         // A cut may fall within a character.
         let text = if self.end == End::Whole { &*text } else { text.trim_end_matches('\u{fffd}') };
@@ -148,6 +150,14 @@ impl Body {
             Media::of(self.essence()) != Media::Binary || !(is_media || text.contains(is_odd));
         is_text.then(|| text.to_owned())
     }
+}
+
+/// The encoding that an XML declaration names.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let mut xml = quick_xml::Reader::from_reader(bytes.starts_with(b"<?xml").then_some(bytes)?);
+    let Ok(Event::Decl(declaration)) = xml.read_event() else { return None };
+    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    Encoding::for_label(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
 }
 
 fn textual(mut text: String, body: &Body, limit: usize) -> ToolOutput {

@@ -1,4 +1,4 @@
-//! An operation's request body, and the `body` argument that it becomes.
+//! A request body of one media type, and the `body` argument that it becomes.
 
 use std::collections::BTreeMap;
 
@@ -9,68 +9,31 @@ use toolyard_tools::JsonObject;
 use super::{
     Version,
     files::Node,
-    operations::{Entry, Reader},
+    offers::Offer,
+    operations::Reader,
     parameters::Declared,
     relations::{alternatives_of, family},
 };
 use crate::{
     media::{BYTES, FORM, JSON, MULTIPART, Media, essence},
-    model::{Body, Encoding, Style},
+    model::{Encoding, Style},
 };
 
-type Fields = BTreeMap<String, Encoding>;
+pub(super) type Fields = BTreeMap<String, Encoding>;
 
 /// How far to look for a file through lists and alternatives.
 const DEEPEST_FILE: usize = 3;
 
 /// Whether a field takes one file, or may take several.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Upload {
+pub(super) enum Upload {
     One,
     Several,
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn body(
-        &mut self,
-        entry: Entry<'a>,
-        declared: &[Declared<'a>],
-    ) -> Result<Option<Body>, String> {
-        if let Some(node) = entry.operation.find("requestBody") {
-            return self.request_body(node).map_err(entry.fault_at("/requestBody"));
-        }
-        let consumes =
-            entry.operation.find("consumes").unwrap_or(self.files.root().get("consumes"));
-        if let Some(body) = declared.iter().rfind(|declared| declared.place == "body") {
-            let media_type = consumes.strings().min_by_key(|name| preference(name)).unwrap_or(JSON);
-            let read = self.content(body.node, media_type, body.node);
-            return read.map(Some).map_err(|problem| body.fault(problem));
-        }
-        let fields: Vec<_> =
-            declared.iter().filter(|declared| declared.place == "formdata").collect();
-        if fields.is_empty() { Ok(None) } else { self.swagger_form(&fields, consumes).map(Some) }
-    }
-
-    fn request_body(&mut self, node: Node<'a>) -> Result<Option<Body>, String> {
-        let node = self.files.resolve(node)?;
-        if let Some(known) = self.known_bodies.get(&node.id()) {
-            return Ok(known.clone());
-        }
-        if !node.value.is_object() {
-            return Err("the request body is not an object".into());
-        }
-        let body = match node.get("content").members().min_by_key(|(name, _)| preference(name)) {
-            Some((name, content)) => {
-                Some(self.content(node, name, self.files.resolve(content)?)?)
-            }
-            None => None,
-        };
-        self.known_bodies.insert(node.id(), body.clone());
-        Ok(body)
-    }
-
-    /// `content` holds the schema and the encoding; `body` says the rest.
-    fn content(&mut self, body: Node<'a>, stated: &str, content: Node<'a>) -> Result<Body, String> {
+    /// `content` holds the schema and the encoding.
+    pub(super) fn offer(&mut self, stated: &str, content: Node<'a>) -> Result<Offer, String> {
         let written = content.get("schema");
         let is_file =
             !written.value.is_null() && self.upload(written, false, 0) == Some(Upload::One);
@@ -92,12 +55,7 @@ impl<'a> Reader<'a> {
             },
             _ => file_schema(Upload::One, ""),
         };
-        Ok(Body {
-            media_type,
-            required: body.flag("required") == Some(true),
-            fields,
-            schema: self.schemas.keep(schema, &body.text("description")),
-        })
+        Ok(Offer { media_type, fields, schema })
     }
 
     fn form(
@@ -163,11 +121,11 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn swagger_form(
+    pub(super) fn swagger_form(
         &mut self,
         declared: &[&Declared<'a>],
         consumes: Node<'a>,
-    ) -> Result<Body, String> {
+    ) -> Result<Offer, String> {
         let (mut properties, mut required, mut fields) =
             (JsonObject::new(), Vec::new(), Fields::new());
         for field in declared {
@@ -195,19 +153,20 @@ impl<'a> Reader<'a> {
         let takes = |media| consumes.strings().any(|name| Media::of(name) == media);
         let has_file = fields.values().any(|field| matches!(field, Encoding::File(_)));
         let is_multipart = has_file || (takes(Media::Multipart) && !takes(Media::Form));
-        Ok(Body {
+        Ok(Offer {
             media_type: if is_multipart { MULTIPART } else { FORM }.into(),
-            required: !required.is_empty(),
             fields,
-            schema: self.schemas.keep(
-                json!({"type": "object", "properties": properties, "required": required}),
-                "",
-            ),
+            schema: json!({"type": "object", "properties": properties, "required": required}),
         })
     }
 
     /// Whether a schema describes raw bytes. Since 3.1, one with no type does, in a multipart form.
-    fn upload(&self, schema: Node<'a>, untyped_is_file: bool, depth: usize) -> Option<Upload> {
+    pub(super) fn upload(
+        &self,
+        schema: Node<'a>,
+        untyped_is_file: bool,
+        depth: usize,
+    ) -> Option<Upload> {
         let schema = self.files.resolve(schema).ok().filter(|_| depth < DEEPEST_FILE)?;
         let is_untyped = schema.members().all(|(key, _)| matches!(key, "description" | "title"));
         let has_media_type = schema
@@ -229,16 +188,6 @@ impl<'a> Reader<'a> {
         let parts = alternatives_of(schema).chain(schema.get("allOf").items());
         item.map(|_| Upload::Several)
             .or_else(|| parts.filter_map(|part| self.upload(part, false, depth + 1)).max())
-    }
-}
-
-/// Lower is better. A JSON Patch comes last of JSON, as documents give it the others' schema.
-fn preference(media_type: &str) -> (Media, u8) {
-    match essence(media_type).as_str() {
-        JSON => (Media::Json, 0),
-        "application/json-patch+json" => (Media::Json, 2),
-        "*/*" | "application/*" => (Media::Json, 3),
-        other => (Media::of(other), 1),
     }
 }
 

@@ -3,9 +3,11 @@
 //! One reader takes Swagger 2.0 and OpenAPI 3.x alike, because real documents mix their habits.
 
 mod bodies;
+mod choice;
 mod fetch;
 mod files;
 mod keywords;
+mod offers;
 mod operations;
 mod parameters;
 mod parse;
@@ -22,7 +24,8 @@ use serde_json::Value;
 use toolyard_tools::{ErrorKind, ToolError};
 use url::Url;
 
-use self::{files::Files, operations::Reader};
+pub use self::choice::Choice;
+use self::{choice::Chooser, files::Files, operations::Reader};
 use super::{ApiClient, ImportedApi, Spec};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -38,20 +41,22 @@ pub(crate) async fn import(
     if let Some(base_url) = &base_url {
         client.outbound.client_for(base_url)?;
     }
+    let chooser = Chooser::new(&client.choice)?;
     let deadline = Instant::now() + TIME_LIMIT;
     let loading = fetch::load(client, spec, base_url.as_ref(), headers);
     let files = tokio::time::timeout(TIME_LIMIT, loading).await.map_err(|_| too_slow())??;
     let allowance = Allowance::new(client.limits.document, deadline);
-    off_thread(move || read(&files, base_url.as_ref(), allowance)).await
+    off_thread(move || read(&files, base_url.as_ref(), chooser, allowance)).await
 }
 
 fn read(
     files: &Files,
     base_url: Option<&Url>,
+    chooser: Chooser,
     allowance: Allowance,
 ) -> Result<ImportedApi, ToolError> {
     let version = Version::of(files.root().value)?;
-    let api = Reader::new(files, version, base_url, allowance).read();
+    let api = Reader::new(files, version, base_url, allowance).read(chooser);
     let api = files.check_needed().and(api)?;
     match api.skipped.first() {
         Some(first) if api.operations.is_empty() => Err(ToolError::invalid(format!(

@@ -8,6 +8,7 @@ use url::Url;
 
 use super::{
     Allowance, Version,
+    choice::Chooser,
     files::{Files, Node},
     schemas::Converter,
     security,
@@ -58,9 +59,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn read(mut self) -> Result<ImportedApi, ToolError> {
+    pub(super) fn read(mut self, mut chooser: Chooser) -> Result<ImportedApi, ToolError> {
         let root = self.files.root();
         let (mut operations, mut skipped) = (Vec::new(), Vec::new());
+        let mut dropped_path = None;
         for (path, path_item) in self.paths()? {
             let entries = self.entries(path, path_item).unwrap_or_else(|problem| {
                 let reason = format!("{problem} (at {})", pointer_to(path));
@@ -68,6 +70,14 @@ impl<'a> Reader<'a> {
                 Vec::new()
             });
             for entry in entries {
+                let operation = self.files.resolve(entry.operation).unwrap_or(entry.operation);
+                let names = [&id_of(Entry { operation, ..entry }), path, &entry.label()];
+                if !chooser.takes(&operation.get("tags").strings().collect::<Vec<_>>(), &names) {
+                    self.schemas.allowance.check()?;
+                    continue;
+                }
+                dropped_path =
+                    dropped_path.or_else(|| self.servers.dropped_path(operation, entry.path_item));
                 let outcome = self.operation(entry);
                 let size = serde_json::to_vec(&outcome).map_err(ToolError::internal)?.len();
                 self.schemas.allowance.spend(size + path.len());
@@ -85,6 +95,7 @@ impl<'a> Reader<'a> {
             title: root.get("info").text("title").into(),
             description: root.get("info").text("description").into(),
             skipped,
+            warnings: dropped_path.into_iter().chain(chooser.finish()?).collect(),
             proposed_auth: security::propose(self.files, &operations),
             operations,
             schemas: graph.into_schemas(),

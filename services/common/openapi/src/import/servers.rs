@@ -15,8 +15,7 @@ pub(super) struct Servers<'a> {
 
 impl<'a> Servers<'a> {
     pub(super) fn of(&self, operation: Node<'a>, path_item: Node<'a>) -> Option<Url> {
-        let lists = [operation, path_item, self.root].map(|owner| owner.get("servers"));
-        let Some(list) = lists.into_iter().find(|list| list.items().next().is_some()) else {
+        let Some(list) = self.list_for(operation, path_item) else {
             return self.swagger_server(operation);
         };
         let mut addresses = list.items().filter_map(address);
@@ -27,6 +26,28 @@ impl<'a> Servers<'a> {
             }
             None => addresses.find_map(|address| self.absolute(&address)),
         }
+    }
+
+    /// Says so if a `base_url` that names only a host takes the place of a server with a path.
+    pub(super) fn dropped_path(&self, operation: Node<'a>, path_item: Node<'a>) -> Option<String> {
+        let origin = self.base_url.filter(|url| url.path() == "/")?.origin().ascii_serialization();
+        let stated = match self.list_for(operation, path_item) {
+            Some(list) => list.items().find_map(address)?,
+            None => self.root.text("host").trim().to_owned(),
+        };
+        let own = self.absolute(&stated).filter(|_| !is_relative(&stated))?;
+        let path = own.path().trim_end_matches('/');
+        (!path.is_empty()).then(|| {
+            format!(
+                "`base_url` has no path, so calls leave out the document's {path:.200}. If the API \
+                 needs it, give {origin}{path:.200} as `base_url`."
+            )
+        })
+    }
+
+    fn list_for(&self, operation: Node<'a>, path_item: Node<'a>) -> Option<Node<'a>> {
+        let lists = [operation, path_item, self.root].map(|owner| owner.get("servers"));
+        lists.into_iter().find(|list| list.items().next().is_some())
     }
 
     /// With none of Swagger's fields this is the document's origin, as in OpenAPI 3 too.

@@ -131,3 +131,45 @@ async fn a_file_is_found_within_alternatives_and_their_parts() {
         assert!(body.contains("filename=\"f\"") && body.contains("\ntwo\n"), "{body}");
     }
 }
+
+async fn offering_both(json: Value, form: Value) -> Fixture {
+    let content =
+        json!({"application/json": {"schema": json}, "multipart/form-data": {"schema": form}});
+    Fixture::new(openapi("post", "/things", json!({"requestBody": {"content": content}}))).await
+}
+
+#[tokio::test]
+async fn a_body_that_may_be_json_is_multipart_only_with_a_file() {
+    let fields =
+        json!({"name": {"type": "string"}, "logo": {"type": "string", "format": "binary"}});
+    let schema = json!({"type": "object", "properties": fields});
+    let api = offering_both(schema.clone(), schema.clone()).await;
+    let swagger = Fixture::new(swagger(
+        "post",
+        "/c",
+        json!({
+            "consumes": ["application/json", "multipart/form-data"],
+            "parameters": [{"name": "b", "in": "body", "schema": schema}],
+        }),
+    ));
+    for api in [api, swagger.await] {
+        let sent = api.sent(json!({"body": {"name": "a", "logo": null}})).await;
+        assert_eq!(sent.body, r#"{"name":"a","logo":null}"#);
+        for file in [json!("two"), json!({"base64": "dHdv"})] {
+            let body = parts(&api.sent(json!({"body": {"name": "a", "logo": file}})).await);
+            assert!(body.contains("\n\na\n") && body.contains("filename=\"logo\""), "{body}");
+            assert!(body.ends_with("\ntwo\n--B--\n"), "{body}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_string_stays_json_where_json_has_a_use_for_it() {
+    let link = json!({"properties": {"photo": {"type": "string"}}, "required": ["photo"]});
+    let upload = json!({"properties": {"photo": {"type": "string", "format": "binary"}}});
+    let api = offering_both(link, upload).await;
+    assert_eq!(api.sent(json!({"body": {"photo": "p7"}})).await.body, r#"{"photo":"p7"}"#);
+    let sent = api.sent(json!({"body": {"photo": {"text": "x", "filename": "x.svg"}}})).await;
+    assert!(parts(&sent).contains("filename=\"x.svg\""));
+    api.assert_refused(json!({"body": {}}), "photo").await;
+}

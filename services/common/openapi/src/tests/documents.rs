@@ -193,6 +193,6 @@ async fn the_size_limit_covers_what_references_expand_to() {
 
 #[test]
 fn a_newer_stored_format_is_refused() {
-    let error = ImportedApi::from_stored(r#"{"format": 2, "api": []}"#).unwrap_err();
+    let error = ImportedApi::from_stored(r#"{"format": 3, "api": []}"#).unwrap_err();
     assert!(error.to_string().contains("a newer release"), "{error}");
 }

@@ -1,6 +1,7 @@
 //! Imports documents, and calls their tools against a server that records what it is sent.
 
 mod bodies;
+mod choice;
 mod documents;
 mod mutations;
 mod relations;

@@ -102,3 +102,19 @@ async fn only_a_refusal_shows_that_a_write_changed_nothing() {
         assert_eq!((outcome.unwrap_err().effect, sent), (effect, 1), "{status}");
     }
 }
+
+#[tokio::test]
+async fn xml_is_decoded_by_its_declaration_unless_the_header_names_a_charset() {
+    let cases: [(_, &[u8]); 5] = [
+        ("application/xml", b"<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe9</a>"),
+        ("application/octet-stream", b"<?xml version=\"1.0\" encoding=\"macintosh\"?><a>\x8e</a>"),
+        ("text/xml; charset=utf-8", b"<?xml version='1.0' encoding='latin1'?><a>\xc3\xa9</a>"),
+        ("application/xml", b"<?xml version='1.0' encoding='utf-16'?><a>\xc3\xa9</a>"),
+        ("application/xml", b"<?xml version='1.0'?><a>\xc3\xa9</a>"),
+    ];
+    for (media_type, bytes) in cases {
+        let output = output_of(media_type, bytes).await;
+        let [Content::Text(text)] = output.content.as_slice() else { panic!("{output:?}") };
+        assert!(text.ends_with("<a>é</a>"), "{text}");
+    }
+}

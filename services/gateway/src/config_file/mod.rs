@@ -1,54 +1,48 @@
-//! The TOML file of APIs, servers, skills, agents, policies and collections that `--config` names.
+//! The TOML file of APIs, servers, skills, agents, policies and collections.
+
+mod files;
+mod program;
+mod watcher;
 
 use std::{
-    collections::HashSet,
-    fs,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
-use toolyard_runtime::Settings;
+use serde_json::{Value, json};
 use toolyard_tools::JsonObject;
 
+pub(crate) use self::{
+    files::Files,
+    program::Program,
+    watcher::{ConfigState, ConfigWatcher},
+};
 use crate::{
-    collections::CollectionDefinition,
-    definitions::{self, Agent, ApiDefinition, CommandDefinition, ServerDefinition, Skill},
+    collections::{CollectionDefinition, DeclaredCollection},
+    definitions::{self, Agent, ApiDefinition, ServerDefinition, Skill},
     policy::Policy,
+    secrets::hash,
     sync::Source,
 };
-
-const SETTING: &str = "TOOLYARD_CONFIG";
 
 #[derive(Default)]
 pub(crate) struct ConfigFile {
     pub(crate) apis: Vec<ApiDefinition>,
     pub(crate) servers: Vec<ServerDefinition>,
-    pub(crate) commands: Vec<CommandDefinition>,
+    pub(crate) programs: Vec<Program>,
+    /// For each of those three, by name, a digest of all that defines it.
+    pub(crate) digests: HashMap<String, String>,
     pub(crate) skills: Vec<Skill>,
     pub(crate) agents: Vec<Agent>,
     pub(crate) policies: Vec<Policy>,
-    pub(crate) collections: Vec<(CollectionDefinition, Option<Source>)>,
+    pub(crate) collections: Vec<DeclaredCollection>,
     /// The file's folder, where its relative paths start.
-    pub(crate) folder: PathBuf,
+    folder: PathBuf,
 }
 
 impl ConfigFile {
-    /// Reads the file now, so that its problems are reported with those of the other settings.
-    pub(crate) fn read(settings: &Settings) -> Self {
-        let Some(path) = settings.optional::<PathBuf>(SETTING) else { return Self::default() };
-        let read =
-            || Ok::<_, std::io::Error>((fs::read_to_string(&path)?, std::path::absolute(&path)?));
-        let parsed = read()
-            .map_err(|error| vec![error.to_string()])
-            .and_then(|(text, path)| Self::parse(&text, path.parent().unwrap_or(&path)));
-        parsed.unwrap_or_else(|problems| {
-            let problems = problems.join("\n    ");
-            settings.reject(SETTING, format!("{} cannot be used:\n    {problems}", path.display()));
-            Self::default()
-        })
-    }
-
-    pub(crate) fn parse(text: &str, folder: &Path) -> Result<Self, Vec<String>> {
+    /// Any file that the text names is read through `files`.
+    pub(crate) fn parse(text: &str, folder: &Path, files: &mut Files) -> Result<Self, Vec<String>> {
         let sections: JsonObject = toml::from_str(text).map_err(|error| {
             // The library's own report would quote the line, which may hold a key.
             let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
@@ -63,7 +57,7 @@ impl ConfigFile {
                     Value::Array(entries),
                 ) => {
                     for (number, entry) in (1..).zip(entries) {
-                        let problem = match config.add(&section, entry) {
+                        let problem = match config.add(&section, entry, files) {
                             Ok(name) if names.insert(name.clone()) => continue,
                             Ok((kind, name)) => format!("another {kind} is named {name:?}"),
                             Err(problem) => problem,
@@ -81,19 +75,16 @@ impl ConfigFile {
     }
 
     /// Returns the entry's kind and name, which together must be unique.
-    fn add(&mut self, section: &str, entry: Value) -> Result<(&'static str, String), String> {
-        const SOURCE: &str = "API or server";
-        let Value::Object(mut fields) = entry else { return Err("expected a table".into()) };
+    fn add(
+        &mut self,
+        section: &str,
+        entry: Value,
+        files: &mut Files,
+    ) -> Result<(&'static str, String), String> {
+        let Value::Object(fields) = entry else { return Err("expected a table".into()) };
         Ok(match section {
-            "apis" => {
-                self.read_spec_file(&mut fields)?;
-                (SOURCE, self.apis.push_mut(definitions::read(fields)?).name.to_string())
-            }
-            "servers" if fields.contains_key("command") => {
-                (SOURCE, self.commands.push_mut(definitions::read(fields)?).name.to_string())
-            }
-            "servers" => {
-                (SOURCE, self.servers.push_mut(definitions::read(fields)?).name.to_string())
+            "apis" | "servers" => {
+                ("API or server", self.add_source(section == "apis", fields, files)?)
             }
             "skills" => {
                 ("skill", self.skills.push_mut(definitions::read(fields)?).name.to_string())
@@ -111,14 +102,40 @@ impl ConfigFile {
         })
     }
 
-    fn read_spec_file(&self, fields: &mut JsonObject) -> Result<(), String> {
+    /// Returns the source's name.
+    fn add_source(
+        &mut self,
+        is_api: bool,
+        mut fields: JsonObject,
+        files: &mut Files,
+    ) -> Result<String, String> {
+        if is_api {
+            self.read_spec_file(&mut fields, files)?;
+        }
+        let mut defining = json!([is_api, fields, null]);
+        let name = if is_api {
+            &self.apis.push_mut(definitions::read(fields)?).name
+        } else if fields.contains_key("command") {
+            let program = self.programs.push_mut(Program::read(fields, &self.folder, files)?);
+            // Its `env_file` may have changed.
+            defining[2] = json!([program.definition.env, program.lack]);
+            &program.definition.name
+        } else {
+            &self.servers.push_mut(definitions::read(fields)?).name
+        };
+        self.digests.insert(name.to_string(), hash(&defining.to_string()));
+        Ok(name.to_string())
+    }
+
+    fn read_spec_file(&self, fields: &mut JsonObject, files: &mut Files) -> Result<(), String> {
         let given = ["spec_url", "spec", "spec_file"].iter().filter(|it| fields.contains_key(**it));
         if given.count() != 1 {
             return Err("give exactly one of `spec_url`, `spec` and `spec_file`".into());
         }
         if let Some(file) = fields.shift_remove("spec_file") {
             let path = self.folder.join(file.as_str().ok_or("`spec_file`: expected a path")?);
-            let text = fs::read_to_string(&path)
+            let text = files
+                .read(&path)
                 .map_err(|error| format!("`spec_file`: cannot read {}: {error}", path.display()))?;
             fields.insert("spec".into(), text.into());
         }
