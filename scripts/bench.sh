@@ -13,4 +13,4 @@ if [[ ! -e $peers/complete ]]; then
   "$peers/bin/pip" install --quiet --requirement "$requirements"
   touch "$peers/complete"
 fi
-PATH=$PATH:/usr/sbin PYTHONPATH=$scripts/eval exec "$peers/bin/python" -B "$scripts/bench" "$@"
+PATH=$PATH:/usr/sbin PYTHONPATH=$scripts/eval exec "$scripts/with-gitea.sh" "$peers/bin/python" -B "$scripts/bench" "$@"

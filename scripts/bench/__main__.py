@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import agents
 import calls
 import chats
 import footprint
@@ -15,6 +16,8 @@ from report import Report
 SUITES = {
     "direct": calls.direct,
     "gateway": calls.gateway,
+    "context": agents.context,
+    "scripts": agents.script_start,
     "chats": chats.streamed,
     "turns": chats.among_many_tools,
     "start": footprint.start,

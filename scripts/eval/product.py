@@ -34,17 +34,20 @@ class Service:
     def post(self, path: str, /, **fields: object) -> dict[str, Any]:
         return self._send(path, json.dumps(fields).encode())
 
+    def put(self, path: str, /, **fields: object) -> dict[str, Any]:
+        return self._send(path, json.dumps(fields).encode(), "PUT")
+
     def get(self, path: str) -> dict[str, Any]:
         return self._send(path, None)
 
-    def _send(self, path: str, body: bytes | None) -> dict[str, Any]:
+    def _send(self, path: str, body: bytes | None, method: str | None = None) -> dict[str, Any]:
         request = urllib.request.Request(
-            self.url + path, body, {"Content-Type": "application/json"}
+            self.url + path, body, {"Content-Type": "application/json"}, method=method
         )
         if self.credential:
             request.add_header("Authorization", f"Bearer {self.credential}")
         with _http.open(request) as reply:
-            result: dict[str, Any] = json.load(reply)
+            result: dict[str, Any] = json.loads(reply.read() or "{}")
         return result
 
 

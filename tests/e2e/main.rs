@@ -29,6 +29,7 @@ mod people;
 mod planner;
 mod release;
 mod replicas;
+mod scripts;
 mod status;
 mod stores;
 mod third_party;

@@ -26,6 +26,8 @@ pub(crate) enum Approver {
 /// What has become of a held call, by this decision or by an earlier one, such as an admin's.
 pub(crate) enum Verdict {
     Ran(Result<Value, ToolError>),
+    /// It is a script, and has paused again with this error.
+    Paused(ToolError),
     Rejected,
     Expired,
     StillRunning,
@@ -69,8 +71,12 @@ impl Approver {
         by: &Identity,
     ) -> Result<bool, ToolError> {
         let Self::Gateway(gateway) = self else { return Ok(false) };
-        let status = gateway.read_approval(by, &call.id).await?.status();
-        Ok(!matches!(status, ApprovalStatus::Pending | ApprovalStatus::Running))
+        let mut report = gateway.read_approval(by, &call.id).await?;
+        // A script that has paused again waits on, under its next approval.
+        while let Some(next) = report.error.as_ref().and_then(|error| error.approval.as_ref()) {
+            report = gateway.read_approval(by, &next.id).await?;
+        }
+        Ok(!matches!(report.status(), ApprovalStatus::Pending | ApprovalStatus::Running))
     }
 
     /// Whoever may see a call may withdraw it.
@@ -94,6 +100,9 @@ fn verdict(report: DecideResponse) -> Result<Verdict, ToolError> {
         (ApprovalStatus::Running, _) => Verdict::StillRunning,
         (ApprovalStatus::Rejected, _) => Verdict::Rejected,
         (ApprovalStatus::Expired, _) => Verdict::Expired,
+        (ApprovalStatus::Succeeded, Some(error)) if error.approval.is_some() => {
+            Verdict::Paused(error)
+        }
         (ApprovalStatus::Succeeded, error) => {
             match report.result_json.and_then(|json| serde_json::from_slice(&json).ok()) {
                 Some(result) => Verdict::Ran(Ok(result)),

@@ -217,8 +217,10 @@ impl Chat {
         context: &CallContext,
         events: EventSink<'_>,
     ) -> Result<ChatReply, Failure> {
-        let ChatLimits { steps, time, tools, .. } = self.limits;
-        let limits = TurnLimits { steps, time, call_time: self.call_time, tools };
+        let ChatLimits { steps, time, tools, result, .. } = self.limits;
+        // The rest is for the reply's headers.
+        let room = tools.map(|_| result - result / 16);
+        let limits = TurnLimits { steps, time, call_time: self.call_time, tools, room };
         let account = self.account(context);
         let looping = Turn {
             account: Some(&account),

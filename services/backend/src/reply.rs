@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 use tokio::time::Instant;
-use toolyard_tools::{Effect, JsonObject, PendingApproval, ToolError};
+use toolyard_tools::{Effect, JsonObject, OUTLINE, PendingApproval, ToolError};
 use utoipa::ToSchema;
 
 use crate::usage::Usage;
@@ -61,6 +61,15 @@ impl Approval {
         let PendingApproval { id, name, arguments } = error.approval.as_deref()?.clone();
         Some(Self { id, name, arguments })
     }
+
+    /// The error for a call that will not run. A script may have written before it paused.
+    pub(crate) fn never_ran(&self, mut error: ToolError) -> ToolError {
+        if let Some(made) = PendingApproval::writes_made(&self.name, &self.arguments) {
+            error.message += &format!(" That holds for the script's later calls. {made}");
+            error.effect = Effect::Done;
+        }
+        error
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, ToSchema)]
@@ -86,6 +95,9 @@ pub(crate) struct CallRecord {
     /// It was refused for want of an account, which the caller can connect on this page.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) connect_link: Option<String>,
+    /// What the model was shown in place of a result that was too large for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) outline: Option<Value>,
 }
 
 impl CallRecord {
@@ -95,6 +107,7 @@ impl CallRecord {
         self.connect_link =
             outcome.as_ref().err().and_then(ToolError::connect_link).map(Into::into);
         self.result = outcome.unwrap_or_else(|error| error.explanation().into());
+        self.outline = self.result.as_object_mut().and_then(|result| result.shift_remove(OUTLINE));
     }
 
     pub(crate) fn may_have_acted(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Admits everything that the gateway does for a caller: it is judged, recorded, and then refused,
 //! held or let through. This is also the one toolset behind every door.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use toolyard_tools::{
     CallContext, Changes, Effect, ErrorKind, JsonObject, Origin, Relay, ToolError, ToolList,
     ToolOutput, Toolset, admission::Admission,
@@ -14,8 +15,9 @@ use crate::{
     audit::{Audit, Entry},
     callers::Callers,
     catalogue::{Catalogue, Target},
+    results::{KEPT_RESULT, KeptResults, ResultLimits},
+    sandbox::Sandbox,
     shares::{Share, Shares},
-    source::cut,
 };
 
 pub(crate) struct Checkpoint {
@@ -24,7 +26,10 @@ pub(crate) struct Checkpoint {
     pub(crate) approvals: Approvals,
     pub(crate) audit: Audit,
     pub(crate) shares: Shares,
-    pub(crate) result_limit: usize,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) kept: KeptResults,
+    pub(crate) limits: ResultLimits,
+    pub(crate) script_time: Duration,
 }
 
 /// What someone asks to have done.
@@ -34,7 +39,15 @@ pub(crate) struct Request<'a> {
     pub(crate) tool: &'a str,
     pub(crate) form: Form,
     /// Set if it was held, and a person has approved it.
-    pub(crate) approval: Option<&'a Approval>,
+    pub(crate) approval: Option<Grant<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Grant<'a> {
+    /// The approval's.
+    pub(crate) id: &'a str,
+    /// `None` for a call that a script makes after its approval, and that was not held itself.
+    pub(crate) held: Option<&'a Held>,
 }
 
 /// Leave to go ahead, once. A write is in the audit trail already, with an unknown outcome.
@@ -47,6 +60,11 @@ pub(crate) struct Pass {
 impl<'a> Request<'a> {
     pub(crate) fn call(tool: &'a str) -> Self {
         Self { tool, form: Form::Call, approval: None }
+    }
+
+    pub(crate) fn approved(approval: &'a Approval) -> Self {
+        let (id, held) = (&approval.id, &approval.held);
+        Self { tool: &held.name, form: held.form(), approval: Some(Grant { id, held: Some(held) }) }
     }
 
     pub(crate) fn of_sync(tool: &'a str) -> Self {
@@ -64,12 +82,12 @@ impl Checkpoint {
         context: &CallContext,
     ) -> Result<Pass, ToolError> {
         if let Some(approval) = request.approval {
-            entry = entry.of_approval(&approval.id);
+            entry = entry.of_approval(approval.id);
         }
         let deciding = async {
             let target = self.judge(request, context).await?;
-            match request.approval {
-                Some(approval) => approval.held.require_same(&target)?,
+            match request.approval.and_then(|grant| grant.held) {
+                Some(held) => held.require_same(&target)?,
                 None if target.admission == Admission::Hold && request.form != Form::Sync => {
                     return Err(self.hold(request.form, &target, arguments.await?, context).await);
                 }
@@ -127,13 +145,47 @@ impl Checkpoint {
             .begin(action, &context.into())
             .of_tool(&name, context)
             .with_arguments(&arguments);
-        let pass = self.admit(request, entry, async { Ok(arguments.clone()) }, context).await?;
-        let mut output = pass.entry.end(pass.target.call(arguments, context).await)?;
-        if pass.target.is_of_server && !matches!(request.form, Form::Errand(_)) {
-            self.tie_links(pass.target.source(), &mut output, context).await;
-            output = cut(output, context.whole_result.unwrap_or(self.result_limit));
+        if let Some(filter) = &context.select
+            && let Err(error) = self.sandbox.check_filter(filter, context).await
+        {
+            return entry.end(Err(error));
         }
-        Ok(output)
+        if request.tool == KEPT_RESULT {
+            return entry.end(self.read_kept(arguments, context).await);
+        }
+        let Pass { target, mut entry, _share } =
+            self.admit(request, entry, async { Ok(arguments.clone()) }, context).await?;
+        let outcome = match target.script() {
+            Some(script) => {
+                let running = self.run_script(
+                    (script, &target),
+                    request.approval,
+                    arguments,
+                    &mut entry,
+                    context,
+                );
+                Box::pin(running).await
+            }
+            None => target.call(arguments, &self.limits.for_call(context)).await,
+        };
+        let mut output = entry.end(outcome)?;
+        if let Form::Errand(_) = request.form {
+            return Ok(output);
+        }
+        if target.is_of_server {
+            self.tie_links(target.source(), &mut output, context).await;
+        }
+        self.present(&target, output, context).await
+    }
+
+    /// [`run`](Self::run), in the form that can be called from within itself.
+    pub(crate) fn run_within_script<'a>(
+        &'a self,
+        request: Request<'a>,
+        arguments: JsonObject,
+        context: &'a CallContext,
+    ) -> BoxFuture<'a, Result<ToolOutput, ToolError>> {
+        Box::pin(self.run(request, arguments, context))
     }
 
     /// Returns the error that tells the caller so. Nobody is asked to approve what cannot run.

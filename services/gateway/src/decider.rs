@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tonic::Response;
 use toolyard_proto::current::{
     ApprovalStatus, DecideRequest, DecideResponse, ReadApprovalRequest,
@@ -13,8 +13,8 @@ use toolyard_tools::{CallContext, Effect, ErrorKind, Scope, ToolError};
 use tracing::Instrument;
 
 use crate::{
-    approvals::{Approval, Form, Status},
-    checkpoint::{Checkpoint, Request},
+    approvals::{Approval, Form, Status, Trail},
+    checkpoint::{Checkpoint, Grant, Request},
     uploads::Uploads,
 };
 
@@ -73,15 +73,27 @@ impl Decider {
             outcome = context.bound(self.run(&approval, &context)) => outcome,
             never = renewing => never,
         };
+        let mut trail = match approval.held.is_script {
+            true => approvals.trail(&approval.id).await.unwrap_or_default(),
+            false => Trail::default(),
+        };
+        let outcome = outcome.or_else(|error| {
+            trail.next = error.approval.as_deref().cloned();
+            trail.next.as_ref().map(|next| json!({"pending_approval": next})).ok_or(error)
+        });
         let status = match outcome.as_ref().map_err(|error| error.effect) {
+            // A script that fails halfway has not succeeded, whatever it has written.
+            Err(Effect::Done) if approval.held.is_script => Status::Failed,
             Ok(_) | Err(Effect::Done) => Status::Succeeded,
             Err(Effect::None) => Status::Failed,
             Err(_) => Status::Unknown,
         };
         let outcome = outcome.map_err(|error| error.message);
         // The approver still learns the outcome. The store will call it unknown.
-        let _ = approvals.finish(&approval.id, status, &outcome).await;
-        Ok(approval.decided(by, status).ended(Some(outcome)))
+        if trail.next.is_none() || approvals.note(&approval.id, &trail).await.is_ok() {
+            let _ = approvals.finish(&approval.id, status, &outcome).await;
+        }
+        Ok(approval.decided(by, status).ended(Some(outcome), trail))
     }
 
     /// Of all who decide a call, one succeeds. One that would be refused now stays pending.
@@ -94,8 +106,9 @@ impl Decider {
     ) -> Result<(), ToolError> {
         let approvals = &self.checkpoint.approvals;
         let (held, is_pending) = (&approval.held, approval.status == Status::Pending);
-        if approve && is_pending {
-            let request = Request { tool: &held.name, form: held.form(), approval: Some(approval) };
+        for held in [held].into_iter().chain(held.steps()).filter(|_| approve && is_pending) {
+            let grant = Grant { id: &approval.id, held: Some(held) };
+            let request = Request { tool: &held.name, form: held.form(), approval: Some(grant) };
             self.checkpoint.judge(request, context).await?;
             // Of a person's credentials, none may have a call run that it could not make.
             if by.caller().is_some_and(|it| it.person().is_some() && !it.has(Scope::Admin)) {
@@ -107,6 +120,9 @@ impl Decider {
             return Ok(());
         }
         Err(ToolError::conflict(match approvals.read(&approval.id, by).await?.status {
+            Status::Expired if let Some(made) = approval.writes_made() => {
+                format!("The approval has expired, so the script will not go on. {made}")
+            }
             Status::Expired => "The approval has expired, so the call did not run and will not. \
                                 Make the call again."
                 .to_owned(),
@@ -119,9 +135,7 @@ impl Decider {
         if approval.held.form() == Form::Upload {
             return self.uploads.store_approved(approval, arguments, context).await;
         }
-        let held = &approval.held;
-        let request = Request { tool: &held.name, form: held.form(), approval: Some(approval) };
-        let running = self.checkpoint.run(request, arguments, context);
+        let running = self.checkpoint.run(Request::approved(approval), arguments, context);
         Ok(running.await?.into_json())
     }
 }
@@ -173,6 +187,7 @@ fn report(approval: Approval, refusal: Option<ToolError>) -> DecideResponse {
         Status::Unknown => ApprovalStatus::Unknown,
     };
     let error = refusal.filter(|_| approval.status == Status::Pending).or(approval.error);
+    let error = error.or(approval.next_approval.map(ToolError::needs_approval));
     DecideResponse {
         status: status.into(),
         result_json: approval.result.map(|result| result.to_string().into()),

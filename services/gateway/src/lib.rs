@@ -1,7 +1,7 @@
 //! Puts every tool behind one MCP endpoint.
 //!
 //! The `registry` keeps what users add and publishes it to the `catalogue`. Every door calls through
-//! the `checkpoint`, which judges and records each call. `discovery` puts five tools in front of
+//! the `checkpoint`, which judges and records each call. `discovery` puts a few tools in front of
 //! that, and `admin` changes it. `callers` knows who is behind a credential, and `oauth` and
 //! `sign_in` hand credentials out. `sync` keeps `collections` equal to their sources. `connections`
 //! holds the credentials with which sources are called.
@@ -20,7 +20,6 @@ mod definitions;
 mod discovery;
 mod documents;
 mod grants;
-mod jq;
 mod keys;
 mod knowledge;
 mod mailboxes;
@@ -31,7 +30,10 @@ mod people;
 mod policy;
 mod registry;
 mod relay;
+mod results;
 mod samples;
+mod sandbox;
+mod scripts;
 mod secrets;
 mod shares;
 mod sign_in;
@@ -62,7 +64,7 @@ use toolyard_sql::Database;
 use toolyard_tools::Scope;
 
 #[doc(hidden)]
-pub use crate::jq::filter_if_asked;
+pub use crate::sandbox::sandbox_if_asked;
 use crate::{
     admin::Admin,
     approvals::Approvals,
@@ -83,6 +85,8 @@ use crate::{
     offers::Offers,
     people::{IssuerRules, People},
     registry::{Registry, Sources, Store},
+    results::{KeptResults, ResultLimits},
+    sandbox::Sandbox,
     shares::Shares,
     source::{BuiltinTools, Peer},
     sync::{Ledger, Syncs},
@@ -103,6 +107,8 @@ pub struct Gateway {
     samples: Samples,
     guard: AddressGuard,
     limits: ApiLimits,
+    result_limits: ResultLimits,
+    script_time: Duration,
     reply_limit: usize,
     file_limit: usize,
     embedder: Embedder,
@@ -126,6 +132,7 @@ impl Service for Gateway {
             settings.reject("TOOLYARD_GATEWAY_KEY", problem);
         }
         let (watcher, config) = ConfigWatcher::open(settings);
+        let limits = ApiLimits::read(settings);
         Self {
             peers: Peer::read_all(settings),
             database: Database::configure(settings),
@@ -134,7 +141,9 @@ impl Service for Gateway {
             watcher,
             samples: Samples::read(settings),
             guard: AddressGuard::read(settings),
-            limits: ApiLimits::read(settings),
+            limits,
+            result_limits: ResultLimits::read(settings, limits.result),
+            script_time: settings.duration("TOOLYARD_SCRIPT_TIMEOUT", Duration::from_secs(60)),
             reply_limit: discovery::read_reply_limit(settings),
             file_limit: settings.bytes("TOOLYARD_MAX_DOCUMENT_SIZE", 64 << 20),
             embedder: Embedder::from_settings(settings),
@@ -196,13 +205,22 @@ impl Service for Gateway {
             audit: audit.clone(),
             sign_in_life: self.sign_in_life,
         };
+        let kept = KeptResults { pool: pool.clone(), vault: vault.clone() };
+        tokio::spawn(host.stopping().run_until_cancelled_owned(kept.clone().keep_pruning()));
         let checkpoint = Arc::new(Checkpoint {
             catalogue: catalogue.clone(),
             callers: callers.clone(),
-            approvals: Approvals { pool: pool.clone(), timeout: self.approval_timeout },
+            approvals: Approvals {
+                pool: pool.clone(),
+                vault: vault.clone(),
+                timeout: self.approval_timeout,
+            },
             audit: audit.clone(),
             shares: Shares::of(host.limits().requests),
-            result_limit: self.limits.result,
+            sandbox: Sandbox::start(host.stopping()),
+            kept,
+            limits: self.result_limits,
+            script_time: self.script_time,
         });
         let search = Search::start(self.embedder, catalogue.clone(), host.stopping());
         let guide = Guide::new(catalogue.clone(), search.clone(), self.reply_limit);

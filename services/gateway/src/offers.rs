@@ -11,12 +11,16 @@ use toolyard_runtime::{
     Identity,
     grpc::{decode_context, encode_error, encode_tool},
 };
-use toolyard_tools::{CallContext, ErrorKind, ToolError, ToolList, ToolSpec};
+use toolyard_tools::{
+    CallContext, EXECUTE, ErrorKind, READ, RUN_SCRIPT, ToolError, ToolList, ToolSpec,
+};
 
 use crate::{
     catalogue::{Catalogue, Search, Snapshot, View},
     discovery::instructions,
     paging::json_size,
+    results::{KEPT_RESULT, kept_result_spec},
+    scripts::run_script_spec,
     source::DOCUMENT_SEARCH,
 };
 
@@ -24,6 +28,7 @@ const MOST_MATCHES: usize = 16;
 /// Some of the best matches may be too large to offer.
 const MATCHES_TRIED: usize = 4 * MOST_MATCHES;
 const MOST_USED: usize = 16;
+const LEAST_TOOLS_FOR_SCRIPTS: u64 = 10;
 const MOST_WORDS: usize = 256;
 
 pub(crate) struct Offers {
@@ -53,6 +58,16 @@ impl TurnService for Offers {
     ) -> Result<Response<DescribeResponse>, Status> {
         let (caller, asked) = (Identity::of(request.extensions()), request.into_inner());
         let context = decode_context(asked.context.unwrap_or_default(), &caller, self.time);
+        let unlisted = match asked.name.as_str() {
+            KEPT_RESULT => Some(kept_result_spec()),
+            RUN_SCRIPT => Some(run_script_spec()),
+            _ => None,
+        };
+        if let Some(spec) = unlisted {
+            return Ok(Response::new(DescribeResponse {
+                outcome: Some(Outcome::Tool(encode_tool(&spec))),
+            }));
+        }
         let outcome = match self.catalogue.find(&asked.name, &context).await {
             Ok((snapshot, position)) => Outcome::Tool(encode_tool(&snapshot.specs[position])),
             Err(error) => Outcome::Error(encode_error(error)),
@@ -77,13 +92,26 @@ impl Offers {
             instructions: skill_prompts(&snapshot, &view, context),
             ..Default::default()
         };
-        let fits = |ToolBudget { tools, bytes }| {
-            usable.len() as u64 <= tools
-                && usable.iter().map(|&at| size(&specs[at])).sum::<u64>() <= bytes
+        // Chat judges each call as the tool that it names, so it has no need of `read`.
+        let has_scripts = !asked.read_only && view.admit_by_policy(RUN_SCRIPT).is_ok();
+        let own = self
+            .discovery
+            .iter()
+            .filter(|it| it.name != READ && (it.name != RUN_SCRIPT || has_scripts));
+        let mut own = Vec::from_iter(own);
+        let fits = |ToolBudget { tools, bytes }, more: &[&ToolSpec]| {
+            let all = usable.iter().map(|&at| &specs[at]).chain(more.iter().copied());
+            (usable.len() + more.len()) as u64 <= tools && all.map(size).sum::<u64>() <= bytes
         };
         let built_in = usable.partition_point(|&at| at < snapshot.built_in());
         let chosen = match asked.budget {
-            Some(budget) if fits(budget) => usable,
+            Some(budget) if fits(budget, &[]) => {
+                own.retain(|spec| [EXECUTE, RUN_SCRIPT].contains(&spec.name.as_str()));
+                if !usable.is_empty() && fits(budget, &own) {
+                    offer.discovery = own.into_iter().map(encode_tool).collect();
+                }
+                usable
+            }
             None if built_in == usable.len() => usable,
             None => {
                 let imported = usable.split_off(built_in);
@@ -95,12 +123,15 @@ impl Offers {
                     .collect()
             }
             Some(budget) => {
-                offer.discovery = self.discovery.iter().map(encode_tool).collect();
+                own.retain(|spec| {
+                    spec.name != RUN_SCRIPT || budget.tools >= LEAST_TOOLS_FOR_SCRIPTS
+                });
+                offer.discovery = own.iter().copied().map(encode_tool).collect();
                 offer.instructions.insert_str(0, &format!(" {}", instructions(&view)));
                 let search = view.shown(DOCUMENT_SEARCH);
                 usable.retain(|&at| Some(at) != search);
                 let (kept, matches) = self.shortlist(&snapshot, usable, &asked).await?;
-                self.within(budget, specs, search, kept, matches)
+                Self::within(budget, &own, specs, search, kept, matches)
             }
         };
         let mut seen = std::collections::HashSet::new();
@@ -128,14 +159,14 @@ impl Offers {
 
     /// Document search and the discovery tools are offered whatever the budget.
     fn within(
-        &self,
         budget: ToolBudget,
+        discovery: &[&ToolSpec],
         specs: &[ToolSpec],
         search: Option<usize>,
         kept: Vec<usize>,
         mut matches: Vec<usize>,
     ) -> Vec<usize> {
-        let fixed = || self.discovery.iter().chain(search.map(|at| &specs[at]));
+        let fixed = || discovery.iter().copied().chain(search.map(|at| &specs[at]));
         let mut room = budget.bytes.saturating_sub(fixed().map(size).sum());
         let places = (budget.tools as usize).saturating_sub(fixed().count());
         matches.retain(|at| !kept.contains(at));

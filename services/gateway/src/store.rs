@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/5_syncs.sql"),
     include_str!("../migrations/6_connections.sql"),
     include_str!("../migrations/7_relay.sql"),
+    include_str!("../migrations/8_scripts.sql"),
 ];
 
 pub(crate) async fn open(database: &Database) -> Result<AnyPool, OpenError> {

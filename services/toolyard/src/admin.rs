@@ -78,6 +78,9 @@ pub(crate) struct NewApi {
     /// The same by id, path, or method and path, such as 'GET /pets*'
     #[arg(long, value_name = "PATTERN")]
     operation: Vec<String>,
+    /// How long a call may take, such as 2m
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<String>,
     #[command(flatten)]
     headers: Headers,
     #[command(flatten)]
@@ -88,11 +91,17 @@ pub(crate) struct NewApi {
 pub(crate) struct NewServer {
     /// Starts its tools' names: letters, digits and hyphens
     name: String,
-    /// The URL of its Streamable HTTP endpoint
+    /// The URL of its endpoint
     endpoint: String,
     /// Believe the server when it calls a tool read-only
     #[arg(long)]
     trust_annotations: bool,
+    /// How long a call may go without reporting progress, such as 2m
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<String>,
+    /// Withhold a new or changed tool until an admin accepts it
+    #[arg(long)]
+    pin: bool,
     #[command(flatten)]
     headers: Headers,
     #[command(flatten)]
@@ -179,7 +188,16 @@ pub(crate) async fn list_all_at(
     path: &[&str],
     filter: &[(&str, &str)],
 ) -> anyhow::Result<Vec<Value>> {
-    let plural = path.last().copied().unwrap_or_default();
+    list_all_named(service, path, path.last().copied().unwrap_or_default(), filter).await
+}
+
+/// The same for a list that is named otherwise.
+pub(crate) async fn list_all_named(
+    service: &Client,
+    path: &[&str],
+    plural: &str,
+    filter: &[(&str, &str)],
+) -> anyhow::Result<Vec<Value>> {
     let (mut entries, mut cursor) = (Vec::new(), Some(String::new()));
     while let Some(start) = cursor {
         let request = service.request(Method::GET, path).query(filter);
@@ -268,8 +286,8 @@ impl NewEntry for NewApi {
     const COLUMNS: &[&str] = &["name", "tool_count", "title", "spec_url"];
 
     fn body(&self) -> anyhow::Result<Value> {
-        let Self { name, spec, base_url, tag, operation, headers, auth } = self;
-        let mut body = json!({"name": name, "base_url": base_url, "headers": headers.object()?});
+        let Self { name, spec, base_url, tag, operation, timeout, headers, auth } = self;
+        let mut body = json!({"name": name, "base_url": base_url, "timeout": timeout, "headers": headers.object()?});
         for (field, patterns) in [("tags", tag), ("operations", operation)] {
             if !patterns.is_empty() {
                 body[field] = json!(patterns);
@@ -295,6 +313,8 @@ impl NewEntry for NewServer {
             "url": self.endpoint,
             "headers": self.headers.object()?,
             "trust_annotations": self.trust_annotations,
+            "timeout": self.timeout,
+            "pin": self.pin,
         }))
     }
 }

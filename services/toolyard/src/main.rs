@@ -17,9 +17,12 @@ mod ingest;
 mod knowledge;
 mod model;
 mod output;
+mod script;
+mod server;
 mod server_import;
 mod stack;
 mod status;
+mod tool_changes;
 mod tools;
 mod tui;
 mod usage;
@@ -74,11 +77,13 @@ enum Command {
     /// Add, list, sync or remove REST APIs
     Api(admin::Manage<admin::NewApi, api_sync::ApiAction>),
     /// Add, import, list or remove MCP servers
-    Server(admin::Manage<admin::NewServer, server_import::ServerAction>),
+    Server(admin::Manage<admin::NewServer, server::ServerAction>),
     /// Serve a running stack's MCP endpoint on standard input and output, as for Claude Desktop
     Connect(connect::ConnectArgs),
     /// Connect your own account at an API or a server
     Connection(connections::ConnectionArgs),
+    /// Save scripts as tools, list them or remove them
+    Script(admin::Manage<script::NewScript>),
     /// Add, list or remove skills
     Skill(admin::Manage<admin::NewSkill>),
     /// Add, list or remove agents
@@ -121,7 +126,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    if let Some(status) = mcp_knowledge::parse_if_asked().or_else(toolyard_gateway::filter_if_asked)
+    if let Some(status) =
+        mcp_knowledge::parse_if_asked().or_else(toolyard_gateway::sandbox_if_asked)
     {
         return status;
     }
@@ -141,6 +147,7 @@ fn main() -> ExitCode {
         Command::Server(command) => command.run(),
         Command::Connect(args) => connect::run(args),
         Command::Connection(args) => connections::run(&args),
+        Command::Script(command) => command.run(),
         Command::Skill(command) => command.run(),
         Command::Agent(command) => command.run(),
         Command::Policy(command) => command.run(),

@@ -16,7 +16,7 @@ mod variables;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
-use clap::{Args, Subcommand};
+use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
@@ -27,16 +27,10 @@ use self::{
     gateway::Gateway,
 };
 use crate::{
-    admin::{MoreActions, print_list},
+    admin::print_list,
     client::Client,
     output::{say, with_spinner},
 };
-
-#[derive(Subcommand)]
-pub(crate) enum ServerAction {
-    /// Add the servers in a file of Claude Desktop, Claude Code, Cursor or VS Code
-    Import(ImportArgs),
-}
 
 #[derive(Args)]
 pub(crate) struct ImportArgs {
@@ -84,29 +78,26 @@ struct Row {
     has_references: bool,
 }
 
-impl MoreActions for ServerAction {
-    async fn run(&self, client: &Client, as_json: bool) -> anyhow::Result<()> {
-        let Self::Import(args) = self;
-        let (rows, config) = with_spinner(args.import(client)).await?;
-        if as_json {
-            say(json!({"servers": rows, "config": config, "dry_run": args.dry_run}).to_string())?;
-        } else {
-            let table: Vec<_> = rows.iter().map(|row| json!(row)).collect();
-            print_list(&table, "servers", &["name", "kind", "outcome", "tool_count"], false)?;
-            for row in &rows {
-                row.notes.iter().try_for_each(|note| say(format!("{}: {note}", row.name)))?;
-            }
-            config
-                .iter()
-                .try_for_each(|path| say(format!("The config file for programs is {path}.")))?;
-            if args.dry_run {
-                say("This was a dry run, so nothing was changed.")?;
-            }
+pub(crate) async fn run(args: &ImportArgs, client: &Client, as_json: bool) -> anyhow::Result<()> {
+    let (rows, config) = with_spinner(args.import(client)).await?;
+    if as_json {
+        say(json!({"servers": rows, "config": config, "dry_run": args.dry_run}).to_string())?;
+    } else {
+        let table: Vec<_> = rows.iter().map(|row| json!(row)).collect();
+        print_list(&table, "servers", &["name", "kind", "outcome", "tool_count"], false)?;
+        for row in &rows {
+            row.notes.iter().try_for_each(|note| say(format!("{}: {note}", row.name)))?;
         }
-        let failed = rows.iter().filter(|row| row.outcome == Outcome::Failed).count();
-        ensure!(failed == 0, "{failed} of the {} servers could not be imported", rows.len());
-        Ok(())
+        config
+            .iter()
+            .try_for_each(|path| say(format!("The config file for programs is {path}.")))?;
+        if args.dry_run {
+            say("This was a dry run, so nothing was changed.")?;
+        }
     }
+    let failed = rows.iter().filter(|row| row.outcome == Outcome::Failed).count();
+    ensure!(failed == 0, "{failed} of the {} servers could not be imported", rows.len());
+    Ok(())
 }
 
 impl ImportArgs {

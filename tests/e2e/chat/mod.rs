@@ -14,6 +14,7 @@ mod provider_limits;
 mod provider_rules;
 mod providers;
 mod retries;
+mod scripts;
 mod secrets;
 mod telemetry;
 mod terminal;

@@ -86,11 +86,15 @@ impl Chat {
         };
         let outcome = match verdict {
             Ok(Verdict::Ran(outcome)) => outcome,
-            Ok(Verdict::Rejected) => Err(rejected()),
+            Ok(Verdict::Paused(error)) => {
+                turn.progress.wait_again(error);
+                return Ok(Some(Admitted::Run(turn.into(), keeper)));
+            }
+            Ok(Verdict::Rejected) => Err(call.never_ran(rejected())),
             Ok(Verdict::Expired) => {
                 turn.progress.expire();
                 keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await?;
-                return Err(expired(&call.id));
+                return Err(call.never_ran(expired(&call.id)));
             }
             Ok(Verdict::StillRunning) | Err(_) => {
                 keeper.release().await;

@@ -31,18 +31,24 @@ impl Chat {
             return Ok(());
         };
         let Some(mut keeper) = Keeper::claim(self, &found).await? else { return Ok(()) };
-        let mut turn = turn.clone();
-        let verdict = self.approver.reject(call, &Identity::from(&self.context_of(&turn))).await;
+        let (mut turn, mut call) = (turn.clone(), call.clone());
+        let caller = Identity::from(&self.context_of(&turn));
+        let mut verdict = self.approver.reject(&call, &caller).await;
+        while let Ok(Verdict::Paused(error)) = verdict {
+            turn.progress.wait_again(error);
+            call = turn.progress.approval().cloned().unwrap_or(call);
+            verdict = self.approver.reject(&call, &caller).await;
+        }
         let outcome = match verdict {
             Ok(Verdict::Ran(outcome)) => outcome,
             // The gateway has forgotten the call.
             Err(error) if error.kind == ErrorKind::NotFound => Err(unanswered()),
-            Ok(Verdict::Rejected) if !found.is_overdue() => Err(rejected()),
+            Ok(Verdict::Rejected) if !found.is_overdue() => Err(call.never_ran(rejected())),
             Ok(Verdict::Rejected | Verdict::Expired) => {
                 turn.progress.expire();
                 return keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await;
             }
-            Ok(Verdict::StillRunning) | Err(_) => {
+            Ok(Verdict::StillRunning | Verdict::Paused(_)) | Err(_) => {
                 keeper.release().await;
                 return verdict.map(drop);
             }

@@ -147,8 +147,10 @@ impl<'a> Calls<'a> {
         });
         let started = Instant::now();
         // The gateway's tools keep their own limits.
-        let TurnLimits { time, call_time, .. } = self.turn.limits;
-        let context = context.within(if self.turn.gateway.is_some() { time } else { call_time });
+        let TurnLimits { time, call_time, room, .. } = self.turn.limits;
+        let mut context =
+            context.within(if self.turn.gateway.is_some() { time } else { call_time });
+        (context.select, context.room) = (call.select.clone(), room);
         let outcome = context
             .bound(async {
                 let (tool, arguments) = call.permit.clone()?;

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 use toolyard_tools::{
-    Effect, ErrorKind, JsonObject, ToolError, ToolSpec, execute_arguments, fold_name, unknown_tool,
+    EXECUTE, Effect, ErrorKind, JsonObject, READ, ToolError, ToolSpec, execute_arguments,
+    fold_name, take_filter, unknown_tool,
 };
 
-use super::{Access, calls::Calls, offer::EXECUTE};
+use super::{Access, calls::Calls};
 use crate::{model::ToolCall, reply::CallRecord};
 
 const MOST_CALLS_IN_A_STEP: usize = 32;
@@ -17,6 +18,14 @@ pub(super) struct Checked {
     /// Harmless calls may run together.
     pub(super) is_harmless: bool,
     pub(super) permit: Result<(String, JsonObject), ToolError>,
+    pub(super) select: Option<String>,
+}
+
+/// The call that a model means.
+pub(super) struct Meant {
+    pub(super) call: ToolCall,
+    select: Option<String>,
+    only_reads: bool,
 }
 
 impl Checked {
@@ -28,39 +37,32 @@ impl Checked {
 
 impl Calls<'_> {
     pub(super) async fn check(&self, place: usize, call: &ToolCall) -> Checked {
-        let real = self.behind_execute(call);
-        let call = real.as_ref().unwrap_or(call);
-        let permitted = async { self.permit(place, real.as_ref().map_err(Clone::clone)?).await };
+        let meant =
+            if self.offer.has_discovery { behind_execute(call) } else { Ok(Meant::as_given(call)) };
+        let call = meant.as_ref().map_or(call, |meant| &meant.call);
+        let permitted = async { self.permit(place, meant.as_ref().map_err(Clone::clone)?).await };
         match permitted.await {
             Ok((spec, arguments)) => Checked {
                 shown: executed_tool(&spec, &arguments)
                     .unwrap_or_else(|| (spec.name.clone(), call.arguments.clone())),
                 is_harmless: spec.annotations.read_only,
                 permit: Ok((spec.name.clone(), arguments)),
+                select: meant.ok().and_then(|meant| meant.select),
             },
             Err(error) => Checked {
                 shown: (call.name.clone(), call.arguments.clone()),
                 is_harmless: true,
                 permit: Err(error),
+                select: None,
             },
         }
-    }
-
-    /// A call of the gateway's `execute` is judged, run and recorded as the call that it stands for.
-    fn behind_execute(&self, call: &ToolCall) -> Result<ToolCall, ToolError> {
-        let is_execute = self.offer.has_discovery && fold_name(&call.name) == EXECUTE;
-        let Some(arguments) = call.arguments.as_object().filter(|_| is_execute) else {
-            return Ok(call.clone());
-        };
-        let (name, params) = execute_arguments(arguments.clone())?;
-        Ok(ToolCall { id: call.id.clone(), name, arguments: params.into() })
     }
 
     /// A model may name any tool, offered or not, so access is enforced here.
     async fn permit(
         &self,
         place: usize,
-        call: &ToolCall,
+        Meant { call, only_reads, .. }: &Meant,
     ) -> Result<(ToolSpec, JsonObject), ToolError> {
         if place >= MOST_CALLS_IN_A_STEP {
             return Err(ToolError::new(
@@ -74,6 +76,10 @@ impl Calls<'_> {
                 ErrorKind::Denied,
                 format!("{} may change data, and this turn has only read-only tools.", spec.name),
             ));
+        }
+        if *only_reads && !spec.annotations.read_only {
+            let message = format!("{} may change data, so it cannot be run with read.", spec.name);
+            return Err(ToolError::new(ErrorKind::Denied, message));
         }
         match &call.arguments {
             Value::Object(arguments) => Ok((spec, arguments.clone())),
@@ -102,6 +108,23 @@ impl Calls<'_> {
             (None, None) => Err(unknown_tool(name, self.offer.tools.iter().map(|it| &*it.name))),
         }
     }
+}
+
+impl Meant {
+    fn as_given(call: &ToolCall) -> Self {
+        Self { call: call.clone(), select: None, only_reads: false }
+    }
+}
+
+/// A call of the gateway's `execute` or `read` is judged, run and recorded as the call that it stands for.
+pub(super) fn behind_execute(call: &ToolCall) -> Result<Meant, ToolError> {
+    let folded = fold_name(&call.name);
+    let arguments = call.arguments.as_object().filter(|_| folded == EXECUTE || folded == READ);
+    let Some(mut arguments) = arguments.cloned() else { return Ok(Meant::as_given(call)) };
+    let select = take_filter(&mut arguments)?;
+    let (name, params) = execute_arguments(arguments)?;
+    let call = ToolCall { id: call.id.clone(), name, arguments: params.into() };
+    Ok(Meant { call, select, only_reads: folded == READ })
 }
 
 /// The real tool and arguments behind a call of a gateway's `execute(name, params)`.

@@ -38,6 +38,8 @@ pub(crate) struct TurnLimits {
     pub(crate) call_time: Duration,
     /// Set for a language model. The planner has no context to fill.
     pub(crate) tools: Option<ToolBudget>,
+    /// The most bytes of a result that a language model is shown.
+    pub(crate) room: Option<usize>,
 }
 
 /// Which of the catalogue's tools a turn may call.

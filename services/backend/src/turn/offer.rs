@@ -2,12 +2,11 @@
 
 use toolyard_proto::current::OfferRequest;
 use toolyard_runtime::grpc::{decode_tool, encode_context};
-use toolyard_tools::{CallContext, ToolError, ToolList, ToolSpec, execute_arguments, fold_name};
+use toolyard_tools::{CallContext, ToolError, ToolList, ToolSpec};
 
-use super::{Access, Turn};
+use super::{Access, Turn, check::behind_execute};
 use crate::model::{Entry, ToolCall};
 
-pub(super) const EXECUTE: &str = "execute";
 /// A message such as "and in Oslo?" means little without the one before it.
 const MESSAGES_IN_A_QUERY: usize = 2;
 const LONGEST_QUERY: usize = 4 << 10;
@@ -18,7 +17,7 @@ pub(super) struct Offer {
     pub(super) tools: ToolList,
     /// Tools that are known here and not shown.
     pub(super) withheld: Vec<ToolSpec>,
-    /// Whether the gateway's discovery tools stand in for those that are not shown.
+    /// Whether the gateway's `execute` is among them.
     pub(super) has_discovery: bool,
     pub(super) instructions: String,
 }
@@ -78,7 +77,5 @@ fn used_tools(transcript: &[Entry]) -> Vec<String> {
 }
 
 fn real_name(call: &ToolCall) -> String {
-    let arguments = call.arguments.as_object().filter(|_| fold_name(&call.name) == EXECUTE);
-    let executed = arguments.and_then(|arguments| execute_arguments(arguments.clone()).ok());
-    executed.map_or_else(|| call.name.clone(), |(name, _)| name)
+    behind_execute(call).map_or_else(|_| call.name.clone(), |meant| meant.call.name)
 }

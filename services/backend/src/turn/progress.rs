@@ -101,11 +101,24 @@ impl Progress {
         self.unshown = index..index + 1;
     }
 
+    /// A script that was approved has gone on, and has paused again.
+    pub(crate) fn wait_again(&mut self, error: ToolError) {
+        if let (Some((index, approval)), Some(next)) =
+            (self.ledger.waiting.front_mut(), Approval::of(&error))
+        {
+            (*approval, self.ledger.records[*index].result) = (next, error.message.into());
+        }
+    }
+
     /// Ends the wait of the held calls. Another try asks for approval anew.
     pub(crate) fn expire(&mut self) {
-        self.ledger.redo_from = self.ledger.waiting.front().map(|(index, _)| *index);
-        for (index, _) in self.ledger.waiting.drain(..) {
-            self.ledger.records[index].end(Err(ToolError::not_found(EXPIRED)), 0);
+        for (index, approval) in self.ledger.waiting.drain(..) {
+            let record = &mut self.ledger.records[index];
+            record.end(Err(approval.never_ran(ToolError::not_found(EXPIRED))), 0);
+            match record.may_have_acted() {
+                true => self.ledger.writes.push(approval.name),
+                false => _ = self.ledger.redo_from.get_or_insert(index),
+            }
         }
     }
 
@@ -172,7 +185,7 @@ impl Progress {
         let Some(step) = &self.step else { return Vec::new() };
         let as_result = |record: &CallRecord| match &record.result {
             Value::String(message) if record.is_error => Err(message.clone()),
-            result => Ok(result.clone()),
+            result => Ok(record.outline.as_ref().unwrap_or(result).clone()),
         };
         let mut results: Vec<ToolResult> =
             self.ledger.records[self.first_call..].iter().map(as_result).collect();

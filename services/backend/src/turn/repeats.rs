@@ -23,7 +23,7 @@ pub(super) fn stand_in(progress: &Progress, write: &CallRecord) -> Option<CallRe
     }
     let done = progress.of_earlier_tries().iter().filter(is_alike).rfind(|call| !call.is_error)?;
     record.end(Ok(done.result.clone()), 0);
-    Some(CallRecord { reused: true, ..record })
+    Some(CallRecord { reused: true, outline: done.outline.clone(), ..record })
 }
 
 /// Equality, but for how a number is written.

@@ -14,6 +14,7 @@ const LIMITS: TurnLimits = TurnLimits {
     steps: 3,
     time: Duration::from_secs(60),
     call_time: Duration::from_secs(30),
+    room: None,
     tools: None,
 };
 

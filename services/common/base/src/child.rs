@@ -105,3 +105,14 @@ pub fn restrict(memory: usize) -> io::Result<()> {
 pub fn restrict(_memory: usize) -> io::Result<()> {
     Ok(())
 }
+
+/// For the child to call. It can then open no file and no socket.
+#[cfg(target_os = "linux")]
+pub fn forbid_new_files() -> io::Result<()> {
+    Ok(nix::sys::resource::setrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE, 0, 0)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn forbid_new_files() -> io::Result<()> {
+    Ok(())
+}

@@ -33,6 +33,9 @@ pub struct ImportedApi {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     pub(crate) operations: Vec<Operation>,
+    /// The operations whose replies have each shape, by method and path.
+    #[serde(default)]
+    pub(crate) replies: BTreeMap<String, Vec<String>>,
     pub(crate) schemas: Schemas,
 }
 

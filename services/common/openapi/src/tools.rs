@@ -33,6 +33,8 @@ pub struct ApiTools {
     schemas: SchemaGraph,
     specs: ToolList,
     by_name: HashMap<String, Tool>,
+    /// By method and path.
+    reply_shapes: HashMap<String, Arc<str>>,
     validators: Mutex<LruCache<usize, Arc<ArgumentValidator>>>,
 }
 
@@ -94,7 +96,11 @@ impl ApiTools {
             by_name.insert(name, Tool { operation, input });
         }
         let validators = Mutex::new(LruCache::new(KEPT_VALIDATORS));
-        Self { client, schemas, specs: specs.into(), by_name, validators }
+        let reply_shapes = api.replies.into_iter().flat_map(|(shape, labels)| {
+            labels.into_iter().zip(std::iter::repeat(Arc::<str>::from(shape)))
+        });
+        let reply_shapes = reply_shapes.collect();
+        Self { client, schemas, specs: specs.into(), by_name, reply_shapes, validators }
     }
 
     /// Each input schema is bounded in size: deep parts are stubs that point to `get_details`.
@@ -106,6 +112,12 @@ impl ApiTools {
     /// and every `$ref` is `#/$defs/{name}`, with a name that needs no escaping.
     pub fn full_schema(&self, tool: &str) -> Option<JsonObject> {
         self.by_name.get(tool).map(|tool| self.schema_of(tool))
+    }
+
+    /// The shape of a tool's reply, if its document gives one.
+    #[doc(hidden)]
+    pub fn reply_shape(&self, tool: &str) -> Option<&str> {
+        self.reply_shapes.get(&self.label(tool)?).map(|shape| &**shape)
     }
 
     /// A tool's method and path.

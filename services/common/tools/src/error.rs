@@ -3,7 +3,7 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{JsonObject, ToolOutput};
+use crate::{JsonObject, RUN_SCRIPT, ToolOutput};
 
 /// Why a call failed, in a sentence that is safe to show and that a model can act on.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -97,6 +97,18 @@ impl Effect {
     }
 }
 
+impl PendingApproval {
+    fn is_of_paused_script(&self) -> bool {
+        self.name == RUN_SCRIPT && self.arguments.contains_key("writes")
+    }
+
+    /// Names the writes that a script had made before it paused, if there were any.
+    #[doc(hidden)]
+    pub fn writes_made<'a>(name: &str, arguments: &'a JsonObject) -> Option<&'a str> {
+        arguments.get("already")?.as_str().filter(|_| name == RUN_SCRIPT)
+    }
+}
+
 impl ToolError {
     /// A call that timed out or was cancelled starts with an unknown effect, and any other with none.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
@@ -130,10 +142,15 @@ impl ToolError {
 
     pub fn needs_approval(approval: PendingApproval) -> Self {
         let PendingApproval { id, name, .. } = &approval;
-        let message = format!(
-            "{name} has not run: it waits for a person to approve it. Do not call it again. \
-             The approval's id is {id}."
-        );
+        let state = match approval.is_of_paused_script() {
+            true => "is paused: it waits for a person to approve its next calls, and then goes on",
+            false => "has not run: it waits for a person to approve it",
+        };
+        let mut message =
+            format!("{name} {state}. Do not call it again. The approval's id is {id}.");
+        if let Some(made) = PendingApproval::writes_made(name, &approval.arguments) {
+            message = format!("{message} {made}");
+        }
         let output = ToolOutput {
             structured: Some(json!({ "pending_approval": approval })),
             ..ToolOutput::text(&message)

@@ -22,6 +22,8 @@ mod relay;
 mod resources;
 mod schema;
 mod secrets;
+#[doc(hidden)]
+pub mod shape;
 mod spec;
 mod toolset;
 mod validation;
@@ -42,6 +44,8 @@ pub use execute::{EXECUTE, READ, RUN_SCRIPT, take_filter};
 pub use local::check_arguments;
 pub use local::{Answer, LocalTools, NoArguments};
 pub use names::{fold_name, unknown_tool};
+#[doc(hidden)]
+pub use output::OUTLINE;
 pub use output::{Content, ToolOutput};
 #[doc(hidden)]
 pub use relay::{Entries, Errand, Relay, Shelf};

@@ -6,6 +6,9 @@ use crate::{JsonObject, ToolError};
 /// Where a block's `_meta` has the headers of an HTTP reply.
 const HEADERS: &str = "toolyard/headers";
 
+/// Where a result has the outline that a model with less room is shown in its place.
+pub const OUTLINE: &str = "toolyard/outline";
+
 /// What a tool returned.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolOutput {

@@ -10,6 +10,7 @@ mod entries;
 mod keys;
 mod people;
 mod policies;
+mod scripts;
 mod skills;
 mod sources;
 mod tool_changes;
@@ -30,6 +31,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use self::{
     entries::routes_of,
     policies::PolicyView,
+    scripts::ScriptView,
     skills::{AgentView, SkillView},
     sources::{ApiView, ServerView},
 };
@@ -95,6 +97,7 @@ pub(crate) fn routes(admin: Admin) -> OpenApiRouter {
         .merge(routes_of::<ServerView>())
         .merge(routes_of::<SkillView>())
         .merge(routes_of::<AgentView>())
+        .merge(routes_of::<ScriptView>())
         .routes(routes!(tools::list_catalogue))
         .routes(routes!(tools::read_tool, tools::delete_tool))
         .routes(routes!(tools::restore_tool))

@@ -58,6 +58,9 @@ pub(crate) struct Record {
     agent: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     approval_id: Option<String>,
+    /// The run of a script, which its own records and those of its calls share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    script: Option<String>,
     outcome: Outcome,
     /// The error's sentence.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +93,7 @@ pub(crate) struct Entry {
     redaction: Redaction,
     began: Instant,
     is_write: bool,
+    is_script: bool,
     writer: Writer,
 }
 
@@ -113,7 +117,14 @@ impl Audit {
             ..Record::new(action)
         };
         let (redaction, writer) = (Redaction::default(), self.writer.clone());
-        Entry { record, redaction, began: Instant::now(), is_write: false, writer }
+        Entry {
+            record,
+            redaction,
+            began: Instant::now(),
+            is_write: false,
+            is_script: false,
+            writer,
+        }
     }
 
     pub(crate) fn begin_call(
@@ -148,6 +159,7 @@ impl Entry {
         let origin = if context.origin == Origin::Chat { "chat" } else { "direct" };
         self.record.origin = Some(origin.to_owned());
         self.record.agent = context.agent.as_deref().map(redaction::of_name);
+        self.record.script = context.script.as_deref().map(str::to_owned);
         self.about_tool(tool)
     }
 
@@ -159,6 +171,11 @@ impl Entry {
     pub(crate) fn with_arguments(mut self, arguments: &JsonObject) -> Self {
         self.record.arguments = Some(self.redaction.of_arguments(arguments));
         self
+    }
+
+    /// Marks this as the record of a script itself.
+    pub(crate) fn within_script(&mut self, run: &str) {
+        (self.record.script, self.is_script) = (Some(run.to_owned()), true);
     }
 
     pub(crate) fn of_approval(mut self, id: &str) -> Self {
@@ -184,8 +201,8 @@ impl Entry {
     pub(crate) fn end<T>(mut self, outcome: Result<T, ToolError>) -> Result<T, ToolError> {
         self.record.outcome = match outcome.as_ref().map_err(|error| (error.kind, error.effect)) {
             Ok(_) => Outcome::Ok,
-            Err((_, Effect::Done)) => Outcome::Ok,
-            Err((_, Effect::Unknown)) if self.is_write => Outcome::Unknown,
+            Err((_, Effect::Done)) if !self.is_script => Outcome::Ok,
+            Err((_, Effect::Unknown)) if self.is_write || self.is_script => Outcome::Unknown,
             Err((ErrorKind::Denied, _)) => Outcome::Denied,
             Err((ErrorKind::NeedsApproval, _)) => Outcome::Pending,
             Err(_) => Outcome::Error,

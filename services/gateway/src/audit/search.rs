@@ -35,6 +35,8 @@ pub(crate) struct AuditFilter {
     #[param(inline)]
     outcome: Option<Outcome>,
     trace_id: Option<String>,
+    /// The id of a script's run.
+    script: Option<String>,
     /// A time such as `2026-01-31T12:00:00Z`, or an age such as `2h`.
     since: Option<String>,
     /// As `since`.
@@ -119,6 +121,7 @@ impl AuditFilter {
         let mut conditions = Conditions::default();
         conditions.add(test_of_caller, self.caller.as_deref());
         conditions.add("trace_id = ?", self.trace_id.as_deref());
+        conditions.add("script <> '' AND script = ?", self.script.as_deref());
         for (column, wanted) in [("tool", &self.tool), ("action", &self.action)] {
             match wanted.as_deref().and_then(|text| text.strip_suffix('*')) {
                 Some(start) => conditions.add(&starts_with(column), Some(start)),

@@ -16,7 +16,7 @@ use crate::store::storable;
 const INTERVAL: Duration = Duration::from_millis(250);
 const MOST_WAITING: usize = 50_000;
 const MOST_FLUSHES: usize = 4096;
-const COLUMNS: usize = 9;
+const COLUMNS: usize = 10;
 /// SQLite takes quadratic time to bind a statement's parameters.
 const ROWS_IN_A_STATEMENT: usize = 16;
 
@@ -126,8 +126,9 @@ fn insert_statement(rows: usize) -> String {
         format!("({})", places.join(","))
     };
     format!(
-        "INSERT INTO audit (id, caller, caller_name, credential, action, tool, outcome, trace_id, record) \
-         VALUES {} ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome, record = excluded.record",
+        "INSERT INTO audit (id, caller, caller_name, credential, action, tool, outcome, trace_id, script, record) \
+         VALUES {} ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome, \
+         script = excluded.script, record = excluded.record",
         (0..rows).map(row).collect::<Vec<_>>().join(",")
     )
 }
@@ -143,6 +144,7 @@ fn columns(record: &Record) -> [String; COLUMNS] {
         text(&record.tool),
         json!(record.outcome).as_str().unwrap_or_default().to_owned(),
         record.trace_id.clone(),
+        text(&record.script),
         serde_json::to_string(record).unwrap_or_default(),
     ]
 }

@@ -12,6 +12,7 @@ use super::Known;
 use crate::{
     definitions::{Agent, Skill},
     policy::Policy,
+    scripts::SavedScript,
     source::{Source, SourceTools, source_of},
 };
 
@@ -22,6 +23,7 @@ pub(crate) struct Contents {
     pub(crate) skills: BTreeMap<String, Arc<Skill>>,
     pub(crate) agents: BTreeMap<String, Arc<Agent>>,
     pub(crate) policies: BTreeMap<String, Arc<Policy>>,
+    pub(crate) scripts: BTreeMap<String, Arc<SavedScript>>,
     /// By the name that each had when it was deleted, with its [identity](SourceTools::identity).
     pub(crate) deleted_tools: BTreeMap<String, Option<String>>,
     /// By the name of their server.
@@ -37,6 +39,7 @@ pub(crate) enum Kind {
     Policy,
     DeletedTool,
     KnownTools,
+    Script,
 }
 
 impl Contents {
@@ -78,6 +81,7 @@ impl Contents {
             Kind::Skill => self.skills.contains_key(name),
             Kind::Agent => self.agents.contains_key(name),
             Kind::Policy => self.policies.contains_key(name),
+            Kind::Script => self.scripts.contains_key(name),
             Kind::KnownTools => self.known.contains_key(name),
             Kind::DeletedTool => self.deleted_tools.contains_key(name),
         }
@@ -89,6 +93,7 @@ impl Contents {
             Kind::Skill => drop(self.skills.remove(name)),
             Kind::Agent => drop(self.agents.remove(name)),
             Kind::Policy => drop(self.policies.remove(name)),
+            Kind::Script => drop(self.scripts.remove(name)),
             Kind::KnownTools => drop(self.known.remove(name)),
             Kind::DeletedTool => drop(self.deleted_tools.remove(name)),
         }
@@ -99,6 +104,7 @@ impl Contents {
         self.skills.extend(other.skills.clone());
         self.agents.extend(other.agents.clone());
         self.policies.extend(other.policies.clone());
+        self.scripts.extend(other.scripts.clone());
         self
     }
 }
@@ -112,6 +118,7 @@ impl fmt::Display for Kind {
             Self::Policy => "policy",
             Self::DeletedTool => "deleted tool",
             Self::KnownTools => "record of tools",
+            Self::Script => "script",
         })
     }
 }

@@ -13,7 +13,9 @@ use std::{fmt::Display, sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use toolyard_tools::{CallContext, Changes, Errand, ToolError, admission::admit};
+use toolyard_tools::{
+    CallContext, Changes, Errand, ErrorKind, RUN_SCRIPT, ToolError, admission::admit,
+};
 
 pub(crate) use self::{
     contents::{Contents, Kind},
@@ -113,9 +115,22 @@ impl Catalogue {
     }
 
     async fn admit(&self, name: &str, context: &CallContext) -> Result<Target, ToolError> {
-        let (snapshot, position) = self.find(name, context).await?;
-        let admission = admit(snapshot.subject(position, context.caller.as_deref()), context)?;
-        Ok(Target::new(&snapshot, position, admission, context, self.usual_time))
+        let target = if name == RUN_SCRIPT {
+            Target::of_run_script(self.snapshot().seen_by(context)?.admit_by_policy(name)?, context)
+        } else {
+            let (snapshot, position) = self.find(name, context).await?;
+            let admission = admit(snapshot.subject(position, context.caller.as_deref()), context)?;
+            Target::new(&snapshot, position, admission, context, self.usual_time)
+        };
+        let refusal = match (&context.script, target.writes && context.only_reads) {
+            (Some(_), _) if target.script().is_some() => {
+                "is a script, which another script cannot call"
+            }
+            (Some(_), true) => "may change data, and this script may only read",
+            (None, true) => "may change data, so it cannot be run with read. Use execute",
+            (_, false) => return Ok(target),
+        };
+        Err(ToolError::new(ErrorKind::Denied, format!("{} {refusal}.", target.name)))
     }
 
     /// The tool that `name` stands for, if it is within the caller's reach.

@@ -11,13 +11,14 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use toolyard_tools::{
     ArgumentNames, Caller, Changes, JsonObject, Relay, ToolList, ToolSpec, admission::Subject,
-    fold_name,
+    fold_name, shape,
 };
 
 use super::{Contents, search::Indexes};
 use crate::{
     definitions::{Agent, Skill},
     policy::{Action, Policy, ToolPattern},
+    scripts::{self, ScriptTools},
     source::{BuiltinTools, Edition, Readers, SourceTools, source_of},
 };
 
@@ -59,6 +60,8 @@ impl Snapshot {
     pub(super) fn new(inputs: Changes, builtin: &BuiltinTools, contents: Arc<Contents>) -> Self {
         let added = (contents.sources.iter())
             .filter_map(|(name, source)| Some((name.as_str(), source.tools.clone().ok()?)));
+        let saved = Arc::new(ScriptTools(contents.scripts.clone())) as Arc<dyn SourceTools>;
+        let added = added.chain((!contents.scripts.is_empty()).then_some((scripts::SOURCE, saved)));
         let (mut specs, mut owners, mut position_by_key) = (Vec::new(), Vec::new(), HashMap::new());
         let (mut sources, mut namesakes) = (Vec::new(), HashMap::<_, Vec<_>>::new());
         for (name, tools) in builtin.sources().chain(added) {
@@ -166,6 +169,12 @@ impl Snapshot {
         };
         self.argument_names(position).rename(&mut full);
         full
+    }
+
+    pub(crate) fn reply_shape(&self, position: usize) -> Option<String> {
+        let ToolSpec { name, output_schema, .. } = &self.specs[position];
+        let of_schema = || Some(shape::of_schema(&output_schema.as_deref()?.clone().into()));
+        self.owners[position].tools.reply_shape(name).or_else(of_schema)
     }
 
     /// The tools that one entry of a skill's `tools` stands for.

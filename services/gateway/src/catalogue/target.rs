@@ -4,12 +4,15 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use sha2::{Digest, Sha256};
 use toolyard_tools::{
-    ArgumentNames, CallContext, Caller, Effect, Errand, JsonObject, ToolError, ToolOutput,
-    admission::Admission,
+    ArgumentNames, CallContext, Caller, Effect, Errand, JsonObject, RUN_SCRIPT, ToolError,
+    ToolOutput, admission::Admission,
 };
 
 use super::{Snapshot, patience::Patience, snapshot::Owner};
-use crate::source::source_of;
+use crate::{
+    scripts::{self, Script, ScriptTools},
+    source::source_of,
+};
 
 /// It keeps no other source's tools alive.
 pub(crate) struct Target {
@@ -64,17 +67,50 @@ impl Target {
         let (server, source) = snapshot.contents.sources.get_key_value(source_of(name)?)?;
         let tools = source.tools.clone().ok().filter(|tools| tools.relay().is_some())?;
         Some(Self {
+            errand: Some(errand),
+            time_limit: source.timeout().unwrap_or(usual_time),
+            is_of_server: true,
+            ..Self::unlisted(
+                name,
+                Owner { name: server.as_str().into(), tools, readers: None },
+                admission,
+                context,
+            )
+        })
+    }
+
+    /// It counts as no write, as each of its writes is admitted by itself.
+    pub(super) fn of_run_script(admission: Admission, context: &CallContext) -> Self {
+        let owner = Owner {
+            name: scripts::SOURCE.into(),
+            tools: Arc::new(ScriptTools::default()),
+            readers: None,
+        };
+        Self::unlisted(RUN_SCRIPT, owner, admission, context)
+    }
+
+    fn unlisted(name: &str, owner: Owner, admission: Admission, context: &CallContext) -> Self {
+        Self {
             name: name.to_owned(),
             writes: false,
             admission,
             caller: context.caller.clone(),
-            owner: Owner { name: server.as_str().into(), tools, readers: None },
+            owner,
             argument_names: ArgumentNames::default(),
-            errand: Some(errand),
-            time_limit: source.timeout().unwrap_or(usual_time),
-            is_of_server: true,
+            errand: None,
+            time_limit: context.time_left(),
+            is_of_server: false,
             must_list_first: false,
-        })
+        }
+    }
+
+    pub(crate) fn script(&self) -> Option<Script> {
+        self.owner.tools.script(&self.name)
+    }
+
+    /// The arguments under the tool's own names for them.
+    pub(crate) fn own_arguments(&self, mut arguments: JsonObject) -> Result<JsonObject, ToolError> {
+        self.argument_names.restore(&mut arguments).map(|()| arguments)
     }
 
     /// The name of its API, server or service.
@@ -104,10 +140,10 @@ impl Target {
     /// Fails as a call with these arguments would, before anything is sent.
     pub(crate) async fn check(
         &self,
-        mut arguments: JsonObject,
+        arguments: JsonObject,
         context: &CallContext,
     ) -> Result<(), ToolError> {
-        self.argument_names.restore(&mut arguments)?;
+        let arguments = self.own_arguments(arguments)?;
         self.owner.tools.check(&self.name, &arguments, &context.within(self.time_limit)).await
     }
 
@@ -117,10 +153,10 @@ impl Target {
 
     pub(crate) async fn call(
         &self,
-        mut arguments: JsonObject,
+        arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        self.argument_names.restore(&mut arguments)?;
+        let arguments = self.own_arguments(arguments)?;
         let context = self.for_admitted(context);
         let outcome = if self.is_of_server {
             let patience = Patience::new(self.time_limit, context.into_owned());

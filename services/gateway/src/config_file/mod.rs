@@ -1,4 +1,4 @@
-//! The TOML file of APIs, servers, skills, agents, policies and collections.
+//! The TOML file of APIs, servers, skills, agents, policies, scripts and collections.
 
 mod files;
 mod program;
@@ -21,6 +21,7 @@ use crate::{
     collections::{CollectionDefinition, DeclaredCollection},
     definitions::{self, Agent, ApiDefinition, ServerDefinition, Skill},
     policy::Policy,
+    scripts::SavedScript,
     secrets::hash,
     sync::Source,
 };
@@ -35,6 +36,7 @@ pub(crate) struct ConfigFile {
     pub(crate) skills: Vec<Skill>,
     pub(crate) agents: Vec<Agent>,
     pub(crate) policies: Vec<Policy>,
+    pub(crate) scripts: Vec<SavedScript>,
     pub(crate) collections: Vec<DeclaredCollection>,
     /// The file's folder, where its relative paths start.
     folder: PathBuf,
@@ -53,7 +55,8 @@ impl ConfigFile {
         for (section, entries) in sections {
             match (section.as_str(), entries) {
                 (
-                    "apis" | "servers" | "skills" | "agents" | "policies" | "collections",
+                    "apis" | "servers" | "skills" | "agents" | "policies" | "scripts"
+                    | "collections",
                     Value::Array(entries),
                 ) => {
                     for (number, entry) in (1..).zip(entries) {
@@ -67,7 +70,7 @@ impl ConfigFile {
                 }
                 _ => problems.push(format!(
                     "`{section}`: expected only [[apis]], [[servers]], [[skills]], [[agents]], \
-                     [[policies]] and [[collections]], each in double brackets"
+                     [[policies]], [[scripts]] and [[collections]], each in double brackets"
                 )),
             }
         }
@@ -88,6 +91,9 @@ impl ConfigFile {
             }
             "skills" => {
                 ("skill", self.skills.push_mut(definitions::read(fields)?).name.to_string())
+            }
+            "scripts" => {
+                ("script", self.scripts.push_mut(definitions::read(fields)?).name.0.clone())
             }
             "policies" => ("policy", self.policies.push_mut(definitions::read(fields)?).id()),
             "collections" => {

@@ -128,16 +128,23 @@ impl Guide {
     fn tool(&self, name: &str, context: &CallContext) -> Result<(String, Value), ToolError> {
         let snapshot = self.catalogue.snapshot();
         let own = self.own_specs.get().and_then(|own| own.iter().find(|spec| spec.name == name));
-        let (spec, schema) = match own {
-            Some(spec) => (spec, JsonObject::clone(&spec.input_schema)),
+        let (spec, schema, reply) = match own {
+            Some(spec) => (spec, JsonObject::clone(&spec.input_schema), None),
             None => {
                 let found = snapshot.seen_by(context)?.find(name);
                 let position = found.map_err(|unknown| ToolError::not_found(unknown.message))?;
-                (&snapshot.specs[position], snapshot.full_schema(position))
+                (
+                    &snapshot.specs[position],
+                    snapshot.full_schema(position),
+                    snapshot.reply_shape(position),
+                )
             }
         };
         let mut whole = json!({"description": spec.description, "annotations": spec.annotations});
         whole["input_schema"] = schema.into();
+        if let Some(shape) = reply {
+            whole["reply"] = shape.into();
+        }
         Ok((spec.name.clone(), whole))
     }
 }

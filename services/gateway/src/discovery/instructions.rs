@@ -1,5 +1,7 @@
 //! Tells a model what stands behind the discovery tools, as far as its caller may use it.
 
+use toolyard_tools::RUN_SCRIPT;
+
 use super::lists::one_line;
 use crate::{
     catalogue::View,
@@ -26,5 +28,9 @@ pub(crate) fn instructions(view: &View<'_>) -> String {
         sentences.push(format!("There are tools for these sources: {}{more}.", named.join(", ")));
     }
     sentences.push("Find a tool with list_tools, and run it with execute.".to_owned());
+    sentences.push("To keep a result small, give a jq filter as `select`.".to_owned());
+    if view.admit_by_policy(RUN_SCRIPT).is_ok() {
+        sentences.push(format!("For many calls, use {RUN_SCRIPT}."));
+    }
     sentences.join(" ")
 }

@@ -1,25 +1,26 @@
-//! The five tools through which a model finds and runs any number of others.
+//! The few tools through which a model finds and runs any number of others.
 
 mod details;
 mod folding;
 mod instructions;
 mod lists;
 mod paths;
+mod running;
 
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
 use toolyard_runtime::Settings;
 use toolyard_tools::{
-    Annotations, CallContext, Changes, ErrorKind, JsonObject, LocalTools, Relay, Tool, ToolError,
-    ToolList, ToolOutput, ToolSpec, Toolset, fold_name,
+    CallContext, Changes, EXECUTE, ErrorKind, JsonObject, LocalTools, READ, RUN_SCRIPT, Relay,
+    Tool, ToolError, ToolList, ToolOutput, Toolset, fold_name,
 };
 
 pub(crate) use self::{instructions::instructions, lists::summary};
 use crate::{
     audit::Audit,
     catalogue::{Catalogue, Search},
+    scripts::run_script_spec,
     source::DOCUMENT_SEARCH,
 };
 
@@ -40,14 +41,13 @@ const LIST_TOOLS: Tool = Tool::read_only(
 );
 const GET_DETAILS: Tool = Tool::read_only(
     "get_details",
-    "Gives a tool's description and input schema, or a skill's prompt and tools. A part that is \
-     left out for size reads {\"x-folded\": PATH}: call again with that path to open it. Next, \
+    "Gives a tool's description, input schema and reply's shape, or a skill's prompt and tools. A part \
+     that is left out for size reads {\"x-folded\": PATH}: call again with that path to open it. Next, \
      call execute.",
 );
-const EXECUTE: &str = "execute";
 const SMALLEST_REPLY: usize = 4 << 10;
 
-/// What `/mcp` serves: the five, and document search.
+/// What `/mcp` serves: the discovery tools, and document search.
 pub(crate) struct Discovery {
     guide: Arc<Guide>,
     guides: LocalTools<Guide>,
@@ -57,7 +57,7 @@ pub(crate) struct Discovery {
     audit: Audit,
 }
 
-/// What the REST door and gRPC serve: it lists the catalogue, and also answers to the five.
+/// What the REST door and gRPC serve: it lists the catalogue, and also answers to the discovery tools.
 pub(crate) struct CatalogueDoor {
     pub(crate) catalogue: Arc<dyn Toolset>,
     pub(crate) discovery: Arc<Discovery>,
@@ -69,7 +69,7 @@ pub(crate) struct Guide {
     search: Arc<Search>,
     /// The most bytes in a reply.
     reply_limit: usize,
-    /// The five themselves, which `get_details` describes too.
+    /// The discovery tools themselves, which `get_details` describes too.
     own_specs: OnceLock<ToolList>,
 }
 
@@ -96,7 +96,12 @@ impl Discovery {
             .with(LIST_SKILLS, lists::list_skills)
             .with(LIST_TOOLS, lists::list_tools)
             .with(GET_DETAILS, details::get_details);
-        let specs = guides.specs().iter().cloned().chain([execute_spec()]).collect();
+        let specs = guides
+            .specs()
+            .iter()
+            .cloned()
+            .chain([running::execute_spec(), running::read_spec(), run_script_spec()])
+            .collect();
         let specs = guide.own_specs.get_or_init(|| specs).clone();
         Self { guide, guides, specs, catalogue, audit }
     }
@@ -109,6 +114,23 @@ impl Discovery {
         let letters =
             |name| str::bytes(name).filter(|&c| c != b'_').map(|c| c.to_ascii_lowercase());
         !name.contains("__") && self.specs.iter().any(|spec| letters(&spec.name).eq(letters(name)))
+    }
+
+    /// Calls one of the discovery tools.
+    async fn answer(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        context: &CallContext,
+    ) -> Result<ToolOutput, ToolError> {
+        match [EXECUTE, READ, RUN_SCRIPT]
+            .into_iter()
+            .find(|own| *own == name || fold_name(own) == fold_name(name))
+        {
+            Some(RUN_SCRIPT) => self.catalogue.call(RUN_SCRIPT, arguments, context).await,
+            Some(name) => running::run(&*self.catalogue, name, arguments, context).await,
+            None => self.ask_guide(name, arguments, context).await,
+        }
     }
 
     async fn ask_guide(
@@ -125,30 +147,19 @@ impl Discovery {
             error
         })
     }
-
-    async fn execute(
-        &self,
-        arguments: JsonObject,
-        context: &CallContext,
-    ) -> Result<ToolOutput, ToolError> {
-        let (name, params) = toolyard_tools::execute_arguments(arguments)?;
-        self.catalogue.call(&name, params, context).await.map_err(|mut error| {
-            // `execute` itself exists, so this is a result that the model can act on.
-            if error.kind == ErrorKind::UnknownTool {
-                error.kind = ErrorKind::NotFound;
-            }
-            error
-        })
-    }
 }
 
 #[async_trait]
 impl Toolset for Discovery {
     async fn list(&self, context: &CallContext) -> Result<ToolList, ToolError> {
         let snapshot = self.guide.catalogue.snapshot();
-        let search =
-            snapshot.seen_by(context)?.shown(DOCUMENT_SEARCH).map(|at| &snapshot.specs[at]);
-        Ok(self.specs.iter().chain(search).cloned().collect())
+        let view = snapshot.seen_by(context)?;
+        let search = view.shown(DOCUMENT_SEARCH).map(|at| &snapshot.specs[at]);
+        let (five, later) = self.specs.split_at(self.specs.len() - 2);
+        let later = later
+            .iter()
+            .filter(|it| it.name != RUN_SCRIPT || view.admit_by_policy(RUN_SCRIPT).is_ok());
+        Ok(five.iter().chain(search).chain(later).cloned().collect())
     }
 
     async fn call(
@@ -157,8 +168,11 @@ impl Toolset for Discovery {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        if name == EXECUTE || fold_name(name) == EXECUTE {
-            return self.execute(arguments, context).await;
+        if [EXECUTE, READ, RUN_SCRIPT]
+            .iter()
+            .any(|own| *own == name || fold_name(own) == fold_name(name))
+        {
+            return self.answer(name, arguments, context).await;
         }
         if fold_name(name) == fold_name(DOCUMENT_SEARCH) {
             return self.catalogue.call(DOCUMENT_SEARCH, arguments, context).await;
@@ -190,41 +204,12 @@ impl Toolset for CatalogueDoor {
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
         match self.discovery.has(name) {
-            true if fold_name(name) == EXECUTE => self.discovery.execute(arguments, context).await,
-            true => self.discovery.ask_guide(name, arguments, context).await,
+            true => self.discovery.answer(name, arguments, context).await,
             false => self.catalogue.call(name, arguments, context).await,
         }
     }
 
     fn changes(&self) -> Option<Changes> {
         self.catalogue.changes()
-    }
-}
-
-fn execute_spec() -> ToolSpec {
-    let properties = json!({
-        "name": {"type": "string", "description": "The tool's name, from list_tools."},
-        "params": {
-            "type": "object",
-            "description": "The tool's arguments, as its input schema from get_details has them.",
-            "additionalProperties": true,
-        },
-    });
-    let schema: [(&str, Value); 4] = [
-        ("type", "object".into()),
-        ("properties", properties),
-        ("required", json!(["name"])),
-        ("additionalProperties", false.into()),
-    ];
-    ToolSpec {
-        name: EXECUTE.to_owned(),
-        description: "Runs a tool and returns its result. Find the tool with list_tools and read \
-                      its arguments with get_details first."
-            .to_owned(),
-        input_schema: Arc::new(
-            schema.map(|(key, value)| (key.to_owned(), value)).into_iter().collect(),
-        ),
-        output_schema: None,
-        annotations: Annotations { open_world: true, ..Annotations::DESTRUCTIVE },
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     catalogue::{Snapshot, no_such},
     definitions::{Agent, ApiDefinition, ServerDefinition, Skill},
     policy::Policy,
+    scripts::{self, SavedScript},
     source::source_of,
 };
 
@@ -137,6 +138,19 @@ impl Registry {
         self.put(Kind::Policy, &id, &policy, earlier.map(|(_, revision)| revision)).await
     }
 
+    pub(crate) async fn put_script(
+        &self,
+        script: &SavedScript,
+        write: Write,
+    ) -> Result<(), ToolError> {
+        if self.current().await?.contents.sources.contains_key(scripts::SOURCE) {
+            let message = "An API or a server is named `script`, as the tools of saved scripts are. Rename it first.";
+            return Err(ToolError::conflict(message));
+        }
+        let earlier = self.to_replace(Kind::Script, &script.name.0, write).await?;
+        self.put(Kind::Script, &script.name.0, script, earlier.map(|(_, revision)| revision)).await
+    }
+
     /// Adds an entry unless its name is taken.
     pub(crate) async fn add_sample(
         &self,
@@ -154,6 +168,11 @@ impl Registry {
     pub(crate) async fn delete_tool(&self, name: &str) -> Result<(), ToolError> {
         let snapshot = self.current().await?;
         let name = &snapshot.specs[snapshot.whole().find(name)?].name;
+        if snapshot.contents.scripts.values().any(|script| script.tool() == *name) {
+            return Err(ToolError::conflict(format!(
+                "{name} is a saved script. Remove the script instead."
+            )));
+        }
         let Some(source) = source_of(name).and_then(|it| snapshot.contents.sources.get(it)) else {
             return Err(ToolError::conflict(format!(
                 "{name} is built in, and cannot be deleted. A policy can deny it."

@@ -74,6 +74,9 @@ impl Registry {
             .skills
             .extend(config.skills.into_iter().map(|it| (it.name.to_string(), it.into())));
         contents.agents.extend(config.agents.into_iter().map(|it| (it.id(), it.into())));
+        contents
+            .scripts
+            .extend(config.scripts.into_iter().map(|it| (it.name.0.clone(), it.into())));
         contents.policies.extend(config.policies.into_iter().map(|it| (it.id(), it.into())));
 
         let mut state = self.state.lock().await;

@@ -160,6 +160,7 @@ impl Registry {
             }
             Kind::Skill => drop(contents.skills.insert(key, parse(&record)?)),
             Kind::Agent => drop(contents.agents.insert(key, parse(&record)?)),
+            Kind::Script => drop(contents.scripts.insert(key, parse(&record)?)),
             // These three forbid something, so they hold even if they cannot be read.
             Kind::Policy => {
                 let policy = parse::<Arc<Policy>>(&record);

@@ -96,8 +96,15 @@ impl Store {
 }
 
 impl Kind {
-    const ALL: [Self; 6] =
-        [Self::Source, Self::Skill, Self::Agent, Self::Policy, Self::DeletedTool, Self::KnownTools];
+    const ALL: [Self; 7] = [
+        Self::Source,
+        Self::Skill,
+        Self::Agent,
+        Self::Policy,
+        Self::DeletedTool,
+        Self::KnownTools,
+        Self::Script,
+    ];
 
     fn label(self) -> &'static str {
         match self {
@@ -107,6 +114,7 @@ impl Kind {
             Self::Policy => "policy",
             Self::DeletedTool => "deleted_tool",
             Self::KnownTools => "known_tools",
+            Self::Script => "script",
         }
     }
 }

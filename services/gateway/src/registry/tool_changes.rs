@@ -83,8 +83,10 @@ impl Registry {
         };
         for change in self.revise_known(name, notice).await? {
             let is_withheld = terms.is_pinned && change.kind() != "removed";
-            let details =
-                json!({"kind": change.kind(), "withheld": is_withheld, "diff": change.diff()});
+            let diff = change.diff();
+            let lines =
+                Vec::from_iter(diff.lines().skip(2).filter(|line| line.starts_with(['+', '-'])));
+            let details = json!({"kind": change.kind(), "withheld": is_withheld, "diff": lines});
             let entry = audit.begin_for("tool change", None).about_tool(&change.tool);
             entry.with_arguments(&details.as_object().cloned().unwrap_or_default()).end(Ok(()))?;
         }

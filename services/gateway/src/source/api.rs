@@ -112,6 +112,10 @@ impl SourceTools for Api {
         self.tools.full_schema(tool)
     }
 
+    fn reply_shape(&self, tool: &str) -> Option<String> {
+        self.tools.reply_shape(tool).map(str::to_owned)
+    }
+
     fn fingerprint(&self, tool: &str) -> Option<u64> {
         self.tools.fingerprint(tool)
     }

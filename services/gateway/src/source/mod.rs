@@ -32,6 +32,7 @@ pub(crate) use self::{
 use crate::{
     connections::{Access, Auth},
     definitions::TimeLimit,
+    scripts::Script,
 };
 
 /// How long a health check, or a call by a name not yet known, waits for a source that is not up.
@@ -71,6 +72,16 @@ pub(crate) trait SourceTools: Toolset {
 
     /// A tool's whole input schema, if the one in its spec may leave deep parts out.
     fn full_schema(&self, _tool: &str) -> Option<JsonObject> {
+        None
+    }
+
+    /// The shape of a tool's reply, where its document or its server gives one.
+    fn reply_shape(&self, _tool: &str) -> Option<String> {
+        None
+    }
+
+    /// Set for a tool that the checkpoint runs itself.
+    fn script(&self, _tool: &str) -> Option<Script> {
         None
     }
 

@@ -18,7 +18,7 @@ use toolyard_openapi::tool_names;
 use toolyard_runtime::McpToolset;
 use toolyard_tools::{
     Annotations, ArgumentValidator, CallContext, Entries, Errand, ErrorKind, JsonObject, Relay,
-    Secrets, Shelf, ToolError, ToolList, ToolOutput, ToolSpec, Toolset, unknown_tool,
+    Secrets, Shelf, ToolError, ToolList, ToolOutput, ToolSpec, Toolset, shape, unknown_tool,
 };
 
 use super::{Program, SourceTools, client::Client, result_limit::cut};
@@ -164,6 +164,19 @@ impl SourceTools for Server {
         _: &CallContext,
     ) -> Result<(), ToolError> {
         self.checked(tool, arguments.clone()).map(drop)
+    }
+
+    fn reply_shape(&self, tool: &str) -> Option<String> {
+        let listing = self.link.listing.load();
+        let schema =
+            listing.theirs[*listing.position_by_name.get(tool)?].output_schema.as_deref()?;
+        // A selection sees a wrapped result bare.
+        let schema = Value::Object(schema.clone());
+        let fields = schema["properties"].as_object().filter(|fields| fields.len() == 1);
+        let shape = shape::of_schema(&schema);
+        let bare =
+            fields.and(shape.strip_prefix("{result: ")).and_then(|rest| rest.strip_suffix('}'));
+        Some(bare.unwrap_or(&shape).to_owned())
     }
 
     fn may_be_outdated(&self) -> bool {

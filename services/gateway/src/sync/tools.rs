@@ -19,7 +19,7 @@ use self::definition::{Format, List, Read};
 use super::feed::{Feed, File, Item, Listing, Version, digest};
 use crate::{
     checkpoint::{Checkpoint, Request},
-    jq,
+    sandbox::Outputs,
 };
 
 const CALL_TIME: Duration = Duration::from_secs(120);
@@ -80,11 +80,9 @@ impl<'a> Tools<'a> {
             ToolError::unavailable(format!("{tool} failed: {:.500}", error.message))
         };
         let (reply, headers) = called.map_err(failed)?.into_reply();
-        jq::run(
-            program,
-            &json!({"reply": reply, "headers": headers, "arguments": arguments, "item": item}),
-        )
-        .await
+        let input =
+            json!({"reply": reply, "headers": headers, "arguments": arguments, "item": item});
+        self.checkpoint.sandbox.filter(program, &input, Outputs::First, &context).await
     }
 
     fn item(&self, picked: &Picked) -> Result<Item, ToolError> {

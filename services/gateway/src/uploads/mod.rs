@@ -78,7 +78,7 @@ impl Uploads {
         let (mut header, content) = Header::from_arguments(arguments)?;
         header.replace &= self.checkpoint.judge(judged_as(DELETE), context).await.is_ok();
         self.checkpoint.judge(judged_as(ADD), context).await?;
-        let request = Request { approval: Some(approval), ..judged_as(&approval.held.name) };
+        let request = Request::approved(approval);
         let never_held = std::future::pending();
         let pass =
             self.checkpoint.admit(request, self.entry(&header, context), never_held, context);

@@ -56,7 +56,14 @@ pub(super) async fn read(
     let limit = if is_success { limit } else { limit.min(LONGEST_ERROR) };
     let headers = shown_headers(operation, response.headers());
     let effect = effect_of(&response);
-    let body = match Body::read(response, limit, context.deadline).await {
+    let body = match Body::read(
+        response,
+        limit,
+        context.whole_json.filter(|_| is_success),
+        context.deadline,
+    )
+    .await
+    {
         Ok(body) if is_success && body.end != End::Whole && context.whole_result.is_some() => {
             return Err(ToolError::not_whole(limit));
         }
@@ -106,10 +113,14 @@ impl Body {
     async fn read(
         mut response: Response,
         limit: usize,
+        json_limit: Option<usize>,
         deadline: Instant,
     ) -> Result<Self, ToolError> {
-        let media_type =
+        let media_type: Option<Mime> =
             response.headers().get(CONTENT_TYPE).and_then(|v| v.to_str().ok()?.parse().ok());
+        let is_json =
+            media_type.as_ref().is_some_and(|it| Media::of(it.essence_str()) == Media::Json);
+        let limit = json_limit.filter(|_| is_json).map_or(limit, |most| most.max(limit));
         let mut bytes = Vec::new();
         let end = loop {
             let stop = if bytes.is_empty() {
@@ -161,17 +172,19 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
 }
 
 fn textual(mut text: String, body: &Body, limit: usize) -> ToolOutput {
-    // Decoding can make text longer than its bytes were.
-    let notice = match if text.len() > limit { End::TooLarge } else { body.end } {
-        End::Whole => {
-            let may_be_json =
-                Media::of(body.essence()) == Media::Json || text.starts_with(['{', '[']);
-            let parsed = may_be_json.then(|| text.parse::<Value>().ok()).flatten();
-            // MCP's structured result is an object.
-            let structured = parsed
-                .map(|value| if value.is_object() { value } else { json!({"result": value}) });
-            return ToolOutput { content: vec![Content::Text(text)], structured };
-        }
+    let may_be_json = Media::of(body.essence()) == Media::Json || text.starts_with(['{', '[']);
+    // Decoding can make text longer than its bytes were, unless more than the limit was read on purpose.
+    let is_within = text.len() <= limit;
+    let may_stay_whole = body.end == End::Whole && (is_within || body.bytes.len() > limit);
+    if let Some(value) =
+        (may_be_json && may_stay_whole).then(|| text.parse::<Value>().ok()).flatten()
+    {
+        // MCP's structured result is an object.
+        let structured = Some(if value.is_object() { value } else { json!({"result": value}) });
+        return ToolOutput { content: vec![Content::Text(text)], structured };
+    }
+    let notice = match if is_within { body.end } else { End::TooLarge } {
+        End::Whole => return ToolOutput::text(text),
         End::TooLarge => format!(
             "The reply was cut at the limit of {} (TOOLYARD_MAX_RESULT_SIZE). Ask for less, with \
              the operation's filters or paging.",

@@ -12,6 +12,7 @@ mod operations;
 mod parameters;
 mod parse;
 mod relations;
+mod replies;
 mod schemas;
 mod security;
 mod servers;

@@ -10,6 +10,7 @@ use super::{
     Allowance, Version,
     choice::Chooser,
     files::{Files, Node},
+    replies::Replies,
     schemas::Converter,
     security,
     servers::Servers,
@@ -63,6 +64,7 @@ impl<'a> Reader<'a> {
         let root = self.files.root();
         let (mut operations, mut skipped) = (Vec::new(), Vec::new());
         let mut dropped_path = None;
+        let mut replies = Replies::default();
         for (path, path_item) in self.paths()? {
             let entries = self.entries(path, path_item).unwrap_or_else(|problem| {
                 let reason = format!("{problem} (at {})", pointer_to(path));
@@ -83,7 +85,10 @@ impl<'a> Reader<'a> {
                 self.schemas.allowance.spend(size + path.len());
                 self.schemas.allowance.check()?;
                 match outcome {
-                    Ok(operation) => operations.push(operation),
+                    Ok(operation) => {
+                        replies.add(&self, entry.operation, operation.label());
+                        operations.push(operation);
+                    }
                     Err(reason) => skipped.push(Skipped { operation: entry.label(), reason }),
                 }
             }
@@ -98,6 +103,7 @@ impl<'a> Reader<'a> {
             warnings: dropped_path.into_iter().chain(chooser.finish()?).collect(),
             proposed_auth: security::propose(self.files, &operations),
             operations,
+            replies: replies.by_shape,
             schemas: graph.into_schemas(),
         })
     }

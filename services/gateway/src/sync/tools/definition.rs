@@ -7,7 +7,7 @@ use toolyard_tools::{JsonObject, Scope, ToolError};
 use super::CALL_TIME;
 use crate::{
     checkpoint::{Checkpoint, Request},
-    jq, sync,
+    sync,
 };
 
 /// Every filter runs on the reply, or on one of its items, with these variables.
@@ -88,8 +88,10 @@ impl ToolsSource {
         let all =
             self.page_filters().into_iter().chain(self.item_filters()).chain(self.read_filters());
         for (name, filter) in all.filter_map(|(name, filter)| Some((name, filter?))) {
-            let compiled =
-                jq::run(&format!("{VARIABLES} | empty | ({filter}\n)"), &json!({})).await;
+            let compiled = checkpoint
+                .sandbox
+                .check_filter(&format!("{VARIABLES} | ({filter}\n)"), &context)
+                .await;
             compiled.map_err(|error| ToolError::new(error.kind, format!("`{name}`: {error}")))?;
         }
         Ok(())
