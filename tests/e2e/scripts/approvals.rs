@@ -111,7 +111,7 @@ async fn a_script_that_is_killed_at_each_write_in_turn_repeats_none_and_names_th
         })
         .await;
         let ended = gateway.get(&path_of(approval)).await.ok();
-        for n in 0..3 {
+        for n in 0..3_usize {
             let fate = ["ok", "unknown", "not_sent"][(n + 1).saturating_sub(step).min(2)];
             assert_eq!(ended["writes"][n]["outcome"], fate, "{ended}");
             let arrivals =

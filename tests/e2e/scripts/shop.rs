@@ -1,5 +1,7 @@
 //! An API that lists any number of items, and notes each order that it gets.
 
+use std::sync::Arc;
+
 use axum::{
     Json, Router,
     extract::{Path, State},
@@ -19,11 +21,12 @@ pub(crate) struct Shop {
 impl Shop {
     /// Adds it as the API `shop`.
     pub(crate) async fn open(gateway: &Client) -> Self {
-        let (shop, meeting) = (Self::default(), std::sync::Arc::new(Barrier::new(3)));
-        let meet = async move || Json(json!({"met": meeting.wait().await.is_leader()}));
+        let (shop, meeting) = (Self::default(), Arc::new(Barrier::new(3)));
+        let meet =
+            |meeting: Arc<Barrier>| async move { Json(json!(meeting.wait().await.is_leader())) };
         let router = Router::new()
             .route("/items/{count}", get(items))
-            .route("/meeting", get(move || meet.clone()()))
+            .route("/meeting", get(move || meet(meeting.clone())))
             .route("/orders", post(order));
         let item = json!({"properties": {"id": {"type": "integer", "readOnly": true}, "name": {"type": "string"}}});
         let list =

@@ -80,10 +80,8 @@ impl Script {
             }
             outcome => outcome,
         });
-        // A job that throws has still been taken off the queue.
-        while !is_past(Some(deadline))
-            && !matches!(self.context.runtime().execute_pending_job(), Ok(false))
-        {}
+        // A job that throws leaves the others in the queue.
+        while self.context.with(|ctx| ctx.drain_jobs()).is_err() && !is_past(Some(deadline)) {}
         self.time_left = deadline.saturating_duration_since(Instant::now());
         // The report may run the script's own code, such as a getter. The gateway bounds that.
         self.deadline.set(None);
