@@ -123,7 +123,7 @@ async fn a_declared_api_may_be_in_a_file_or_come_late() {
     std::fs::write(site.path().join("t.toml"), config).unwrap();
     std::fs::write(site.path().join("pets.json"), "[]").unwrap();
     let launch = || site.program("gateway", &["--config", "t.toml"]);
-    assert!(launch().run().await.failure().contains("do not import:\n  file: "));
+    assert!(launch().run().await.failure().contains("the API file does not import: "));
 
     std::fs::write(site.path().join("pets.json"), pets.to_string()).unwrap();
     let process = launch().start("gateway").await;

@@ -236,7 +236,8 @@ impl Sources {
                     auth: record.auth.shown.clone(),
                     header_names: record.credentials.header_names.clone(),
                     timeout: record.timeout,
-                    choice: record.choice.clone(),
+                    tags: record.choice.tags.clone(),
+                    operations: record.choice.operations.clone(),
                     ..ApiDetails::default()
                 };
                 let tools = self.load_api(name, &record, &mut details);

@@ -15,7 +15,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde::Serialize;
-use toolyard_openapi::{Choice, Route, Skipped};
+use toolyard_openapi::{Route, Skipped};
 use toolyard_tools::{CallContext, JsonObject, ToolError, ToolList, ToolSpec, Toolset};
 use url::Url;
 use utoipa::ToSchema;
@@ -155,8 +155,13 @@ pub(crate) struct ApiDetails {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub(crate) warnings: Vec<String>,
-    #[serde(flatten)]
-    pub(crate) choice: Choice,
+    /// Set, like `operations`, if only some of the document was taken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub(crate) tags: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub(crate) operations: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, ToSchema)]

@@ -11,7 +11,7 @@ const LONGEST_PATTERN: usize = 512;
 const MOST_NAMED_TAGS: usize = 50;
 
 /// The operations to import. With no pattern but those that start with `!`, it is all the others.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Choice {
     /// Only operations with one of these tags are tools, beside those that `operations` names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
