@@ -95,7 +95,8 @@ async fn progress_cancellation_and_changes_pass_in_both_eras() {
         until_waiting(&workshop.client, 0).await;
 
         pipe.send(&message(4, "tools/call", json!({"name": "größe"}))).await;
-        assert_eq!(pipe.next().await["error"]["code"], -32602);
+        // A header that did not match would be a JSON-RPC error, and the tool would not be reached.
+        assert_eq!(pipe.next().await["result"]["isError"], true);
 
         if is_stateless {
             pipe.send(&message(
