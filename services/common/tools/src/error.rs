@@ -27,6 +27,8 @@ pub struct ToolError {
 pub enum CredentialFault {
     /// The upstream answered 401, so it has not run the call.
     Refused,
+    /// The upstream answered 403, and wants a token with these scopes, which have spaces between them.
+    LacksScopes(String),
     /// The caller can connect an account on this web page.
     Wanted { link: String },
 }
@@ -199,7 +201,7 @@ impl ToolError {
     pub fn connect_link(&self) -> Option<&str> {
         match self.credential.as_deref()? {
             CredentialFault::Wanted { link } => Some(link),
-            CredentialFault::Refused => None,
+            CredentialFault::Refused | CredentialFault::LacksScopes(_) => None,
         }
     }
 

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The holder of a connection that serves every caller.
-const SHARED: &str = "shared";
+pub(super) const SHARED: &str = "shared";
 /// The one user where nobody signs in. Once people do, this one's connections serve none of them.
 const ANYONE: &str = "anyone";
 
@@ -163,6 +163,15 @@ impl Access {
                 before_sending(context, self.renew(&ticket.holder, &ticket.version)).await?;
             ticket = Arc::new(self.ticket_of(&ticket.holder, renewed)?);
             outcome = send(ticket.clone()).await;
+        }
+        if let Err(error) = &outcome
+            && let Some(CredentialFault::LacksScopes(scopes)) = error.credential.as_deref()
+            && self.terms.auth.kind == AuthKind::Oauth
+            && !scopes.trim().is_empty()
+        {
+            self.want_scopes(&ticket.holder, scopes).await?;
+            let cause = ticket.proof.secrets().hide_in_error(error.clone()).message;
+            return Err(self.asking(&ticket.holder, &cause, "grant them"));
         }
         let is_refused = is_refusal(&outcome);
         if is_refused != ticket.was_refused && (is_refused || outcome.is_ok()) {

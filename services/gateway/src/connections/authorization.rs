@@ -1,6 +1,6 @@
 //! OAuth's authorization code with PKCE: sends a person's browser out, and takes its answer.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use toolyard_tools::ToolError;
@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::{
     Access, AuthKind,
+    access::SHARED,
     discovery::{Authority, Discovered, Registration, discover, unusable},
     provider::{Failure, Provider, plain_code},
 };
@@ -17,6 +18,8 @@ use crate::secrets::{denied, hash};
 /// The backend's route that every authorization server sends the browser back to.
 const CALLBACK: &str = "/api/connections/oauth/callback";
 const ATTEMPT_LIFE: Duration = Duration::from_secs(30 * 60);
+const MOST_WANTED: usize = 64;
+const WANT_LIFE: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 const REGISTRATION: &str = "registration";
 /// A server that has forgotten a client tells only the browser, so none is offered for long.
 /// A connection keeps the client that it was made with.
@@ -77,8 +80,11 @@ impl Access {
                     )));
                 }
             };
-        let scopes = if auth.scopes.is_empty() { &asked } else { &auth.scopes };
-        let (url, state, verifier) = provider.set_out(&self.source, start, &redirect, scopes);
+        let mut scopes = if auth.scopes.is_empty() { asked } else { auth.scopes.clone() };
+        let mut wanted = self.wanted_scopes(if self.is_per_person() { starter } else { SHARED }).await?;
+        wanted.retain(|scope| !scopes.contains(scope));
+        scopes.extend(wanted);
+        let (url, state, verifier) = provider.set_out(&self.source, start, &redirect, &scopes);
         let attempt = Attempt { state_hash: hash(&state), verifier, provider, issuer };
         self.save_note(starter, &attempt, ATTEMPT_LIFE).await?;
         Ok(url)
@@ -121,6 +127,17 @@ impl Access {
             self.redirect()?,
         );
         self.save(holder, &exchange.await.map_err(Failure::into_error)?).await
+    }
+
+    /// Notes scopes that the server has demanded, for the holder's next authorization to ask for too.
+    pub(super) async fn want_scopes(&self, holder: &str, demanded: &str) -> Result<(), ToolError> {
+        let mut wanted = self.wanted_scopes(holder).await?;
+        wanted.extend(demanded.split_whitespace().take(MOST_WANTED.saturating_sub(wanted.len())).map(str::to_owned));
+        self.save_note(&format!("scopes of {holder}"), &wanted, WANT_LIFE).await
+    }
+
+    async fn wanted_scopes(&self, holder: &str) -> Result<BTreeSet<String>, ToolError> {
+        Ok(self.read_note(&format!("scopes of {holder}")).await?.unwrap_or_default())
     }
 
     async fn client_at(

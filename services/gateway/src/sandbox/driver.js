@@ -56,7 +56,7 @@
 
   /** @type {(thrown: any) => void} */
   function fail(thrown) {
-    const line = /script:(\d+)/.exec(thrown?.stack ?? "")?.[1];
+    const line = /\bscript:(\d+)/.exec(thrown?.stack ?? "")?.[1];
     const place = line ? ` at line ${line}` : "";
     const cause = asText(thrown).slice(0, 1500);
     let failure = `The script failed${place}: ${cause}`;

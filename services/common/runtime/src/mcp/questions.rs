@@ -82,7 +82,7 @@ impl<T> Step<T> {
 impl Dialogue<'_> {
     /// `context` must have a cancellation of its own, as the work may outlive the request.
     pub(super) async fn run<T: Serialize + DeserializeOwned + Send + 'static>(
-        self,
+        mut self,
         mut context: CallContext,
         work: impl FnOnce(CallContext) -> BoxFuture<'static, Reply<T>>,
     ) -> Reply<T> {
@@ -101,6 +101,10 @@ impl Dialogue<'_> {
             };
             match (event, self.mail.filter(|_| is_stateless(self.request))) {
                 (Event::Ended(reply), _) => return reply,
+                (Event::Asked(round), _) if self.has_answers_to(&round) => {
+                    let answers = self.answers.take().into_iter().flatten().collect();
+                    drop(round.answers.send(Ok(answers)));
+                }
                 (Event::Asked(round), Some(mail)) => return running.park(round, mail, owner).await,
                 (Event::Asked(round), None) => tokio::select! {
                     reply = &mut running.work => return reply,
@@ -109,6 +113,11 @@ impl Dialogue<'_> {
                 },
             }
         }
+    }
+
+    /// A client that knows the questions may send the answers with its first request.
+    fn has_answers_to(&self, round: &Round) -> bool {
+        self.answers.as_ref().is_some_and(|it| round.questions.keys().all(|key| it.contains_key(key)))
     }
 
     /// Empty if no question could reach the client.

@@ -44,12 +44,14 @@ impl Connection {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: None,
         };
-        match Self::greet(ears, transport()?, newest).await {
-            Ok(connection) => Ok(connection),
-            // `Auto` falls back only after one kind of refusal. An older server may instead name its
-            // own revisions, answer with an HTTP error, or exit.
-            Err(_) => Self::greet(ears, transport()?, ClientLifecycleMode::Initialize).await,
-        }
+        let first = match Self::greet(ears, transport()?, newest).await {
+            Ok(connection) => return Ok(connection),
+            Err(setback) => setback,
+        };
+        // `Auto` falls back only after one kind of refusal. An older server may instead name its
+        // own revisions, answer with an HTTP error, or exit.
+        let second = Self::greet(ears, transport()?, ClientLifecycleMode::Initialize).await;
+        second.map_err(|second| if first.refuses_for.is_some() { first } else { second })
     }
 
     pub(super) async fn greet<T: Transport<RoleClient> + 'static>(
