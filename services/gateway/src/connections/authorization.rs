@@ -81,7 +81,8 @@ impl Access {
                 }
             };
         let mut scopes = if auth.scopes.is_empty() { asked } else { auth.scopes.clone() };
-        let mut wanted = self.wanted_scopes(if self.is_per_person() { starter } else { SHARED }).await?;
+        let mut wanted =
+            self.wanted_scopes(if self.is_per_person() { starter } else { SHARED }).await?;
         wanted.retain(|scope| !scopes.contains(scope));
         scopes.extend(wanted);
         let (url, state, verifier) = provider.set_out(&self.source, start, &redirect, &scopes);
@@ -132,7 +133,12 @@ impl Access {
     /// Notes scopes that the server has demanded, for the holder's next authorization to ask for too.
     pub(super) async fn want_scopes(&self, holder: &str, demanded: &str) -> Result<(), ToolError> {
         let mut wanted = self.wanted_scopes(holder).await?;
-        wanted.extend(demanded.split_whitespace().take(MOST_WANTED.saturating_sub(wanted.len())).map(str::to_owned));
+        wanted.extend(
+            demanded
+                .split_whitespace()
+                .take(MOST_WANTED.saturating_sub(wanted.len()))
+                .map(str::to_owned),
+        );
         self.save_note(&format!("scopes of {holder}"), &wanted, WANT_LIFE).await
     }
 

@@ -18,7 +18,8 @@ const MOST_OUTPUTS: usize = 1_000_000;
 /// With no input, only compiles it.
 pub(super) fn evaluate(code: &str, input: Option<&str>, outputs: Outputs) -> Result<Value, String> {
     let stand_ins = load::parse(STAND_INS, |parser| parser.defs()).unwrap_or_default();
-    let definitions = jaq_core::defs().chain(stand_ins).chain(jaq_std::defs()).chain(jaq_json::defs());
+    let definitions =
+        jaq_core::defs().chain(stand_ins).chain(jaq_std::defs()).chain(jaq_json::defs());
     let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
     let functions = functions.filter(|(name, ..)| !LEFT_OUT.contains(name));
     let arena = Arena::default();

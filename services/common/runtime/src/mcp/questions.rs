@@ -117,7 +117,9 @@ impl Dialogue<'_> {
 
     /// A client that knows the questions may send the answers with its first request.
     fn has_answers_to(&self, round: &Round) -> bool {
-        self.answers.as_ref().is_some_and(|it| round.questions.keys().all(|key| it.contains_key(key)))
+        self.answers
+            .as_ref()
+            .is_some_and(|it| round.questions.keys().all(|key| it.contains_key(key)))
     }
 
     /// Empty if no question could reach the client.

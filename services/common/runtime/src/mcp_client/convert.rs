@@ -184,8 +184,11 @@ fn transport_error(server: &str, error: &(dyn Error + 'static)) -> ToolError {
         }
         Some(StreamableHttpError::InsufficientScope(refusal)) => {
             let scopes = refusal.required_scope.clone().unwrap_or_default();
-            upstream(server, format!("answered 403 Forbidden, and asks for the scopes `{scopes:.200}`"))
-                .with_credential(CredentialFault::LacksScopes(scopes))
+            upstream(
+                server,
+                format!("answered 403 Forbidden, and asks for the scopes `{scopes:.200}`"),
+            )
+            .with_credential(CredentialFault::LacksScopes(scopes))
         }
         _ => unreachable(server, root_cause(error)),
     }
