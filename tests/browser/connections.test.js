@@ -125,6 +125,9 @@ test("each writes under their own name, and cannot see the other's repository", 
 test("a third is sent to connect, in chat too", async () => {
   const address = await cat.connectLink();
   await cat.browse(async (page) => {
+    await page.goto(`${home}/#/tools/git__userGetCurrent`);
+    await sees(page, "This tool needs an account at git");
+    await link(page, "Chat").click();
     model.steps.push([{ name: "git__userGetCurrent", args: {} }], ["You must connect first."]);
     const turn = await ask(page, "Who am I? Use git__userGetCurrent");
     await link(turn, "Connect your account").click();

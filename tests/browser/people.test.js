@@ -160,9 +160,9 @@ test("an invited person makes a key, and approves a call that it asked for elsew
     await link(page, "Guest").click();
     await button(page, "Create a key").click();
     await page.getByLabel("Name").fill("chat app");
-    await page.getByLabel("Also write").check();
+    await page.getByLabel("Write:").check();
     await button(page, "Create").click();
-    const key = await page.getByRole("dialog", { name: "Your key" }).locator("pre").innerText();
+    const key = await page.getByRole("dialog", { name: "The new key" }).locator("pre").innerText();
 
     const messages = [{ role: "user", content: `Delete user ${user_id}` }];
     const request = {

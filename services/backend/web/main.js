@@ -1,42 +1,18 @@
 // The frame around the pages, and which of them an address shows.
 
 /** @import { Page, Session } from "./types.js" */
-/** @import { IconName } from "./ui/icons.js" */
-import { approvalPage } from "./account/approval.js";
-import { authorizedPage, connectionPage } from "./account/connections.js";
+/** @import { Route } from "./routes.js" */
 import { askConsent } from "./account/consent.js";
-import { accountPage } from "./account/page.js";
-import { chatPage } from "./chat/page.js";
-import { documentsPage } from "./documents/page.js";
+import { waitingCount } from "./account/inbox.js";
 import { addressOf, currentAddress } from "./lib/address.js";
 import { fill, h, markCurrent } from "./lib/dom.js";
-import { signOut, startSession } from "./session.js";
-import { statusPage } from "./status/page.js";
+import { CHAT, ROUTES, SECTIONS } from "./routes.js";
+import { isAdmin, signOut, startSession } from "./session.js";
 import { toggleTheme } from "./theme.js";
-import { connectPage } from "./tools/connect.js";
-import { toolsPage } from "./tools/page.js";
-import { sourcesPage } from "./tools/sources.js";
 import { button, iconButton } from "./ui/controls.js";
-import { failure, toast, toasts } from "./ui/feedback.js";
+import { failure, needsAdmin, toast, toasts } from "./ui/feedback.js";
 import { icon } from "./ui/icons.js";
-
-/** @typedef {{ name: string, title: string, make: (session: Session) => Page }} Route */
-
-/** @type {Route} */
-const CHAT = { name: "chat", title: "Chat", make: chatPage };
-/** @type {(Route & { icon?: IconName, under?: string })[]} */
-const ROUTES = [
-  { ...CHAT, icon: "chat" },
-  { name: "documents", title: "Documents", make: documentsPage, icon: "document" },
-  { name: "tools", title: "Tools", make: toolsPage, icon: "tools" },
-  { name: "sources", title: "APIs and servers", make: sourcesPage, under: "tools" },
-  { name: "connect", title: "Connect a client", make: connectPage, under: "tools" },
-  { name: "status", title: "Status", make: statusPage, icon: "pulse" },
-  { name: "account", title: "Account", make: accountPage },
-  { name: "approvals", title: "Approval", make: approvalPage },
-  { name: "connections", title: "Connect an account", make: connectionPage },
-  { name: "authorized", title: "Connect an account", make: authorizedPage },
-];
+import { sheetPage } from "./ui/sheet.js";
 
 /** @param {Session} session */
 function run(session) {
@@ -49,57 +25,87 @@ function run(session) {
 
 /** @param {Session} session */
 function showPages(session) {
-  const tabs = ROUTES.map(
-    (route) => route.icon && h("a", { href: addressOf(route.name) }, icon(route.icon), route.title),
+  const isOffered = (/** @type {Route} */ route) => !route.forAdmins || isAdmin(session);
+  const links = SECTIONS.filter(({ routes }) => isOffered(routes[0])).map(
+    ({ title, picture, routes: [{ name }] }) =>
+      h(
+        "a",
+        { href: addressOf(name) },
+        icon(picture),
+        title,
+        name === "approvals" && waitingCount(),
+      ),
   );
-  const nav = h("nav", { class: "nav", "aria-label": "Pages" }, tabs);
+  const nav = h("nav", { class: "nav", "aria-label": "Pages" }, links);
+  const tabs = h("nav", { class: "tabs slot" });
   const main = h("main", { tabindex: -1 });
-  const account = session.me.auth === "required" && [
-    h("a", { class: "caller muted", href: addressOf("account") }, session.me.caller),
-    button("Sign out", () => signOut().catch(toast), "quiet"),
-  ];
   fill(
     document.body,
     h("button", { class: "button skip", onclick: () => main.focus() }, "Skip to the content"),
-    h(
-      "header",
-      { class: "top" },
-      h(
-        "a",
-        { class: "brand", href: addressOf("chat") },
-        h("img", { src: "/assets/icon.svg", alt: "" }),
-        "Toolyard",
-      ),
-      nav,
-      h(
-        "div",
-        { class: "row" },
-        account,
-        iconButton("theme", "Switch between light and dark", toggleTheme),
-      ),
-    ),
+    topBar(session, nav),
+    tabs,
     main,
     toasts,
   );
 
+  /** @param {Route} route */
+  function showPlace(route) {
+    const section = SECTIONS.find(({ routes }) => routes.includes(route));
+    const siblings = section?.routes.filter(isOffered) ?? [];
+    // Within a section the tabs stay, and so the focus on them.
+    if (tabs.ariaLabel !== section?.title) {
+      tabs.ariaLabel = section?.title ?? null;
+      const links = siblings.map(({ name, title }) => h("a", { href: addressOf(name) }, title));
+      fill(tabs, links.length > 1 && links);
+    }
+    markCurrent(nav, addressOf((siblings[0] ?? route).name));
+    markCurrent(tabs, addressOf(route.name));
+    const tab = tabs.querySelector("[aria-current]");
+    if (tab instanceof HTMLElement) tabs.scrollLeft = tab.offsetLeft - tabs.clientWidth / 3;
+    document.title = `${route.title} · Toolyard`;
+  }
+
   // A page is kept once it is made, so that an answer or an upload goes on behind another page.
-  /** @type {Map<string, Page>} */
+  /** @type {Map<Route, Page>} */
   const pages = new Map();
   function show() {
     const { page: name, item } = currentAddress();
     const known = ROUTES.find((route) => route.name === name);
     const route = known ?? CHAT;
-    const page = pages.get(route.name) ?? route.make(session);
-    pages.set(route.name, page);
+    const page =
+      pages.get(route) ??
+      (isOffered(route) ? route.make(session) : sheetPage(route.title, "", [needsAdmin()]));
+    pages.set(route, page);
     if (!page.element.isConnected) main.append(page.element);
     for (const each of pages.values()) each.element.hidden = each !== page;
-    markCurrent(nav, addressOf(known?.under ?? route.name));
-    document.title = `${route.title} · Toolyard`;
+    showPlace(route);
     page.show(known ? item : "");
   }
   addEventListener("hashchange", show);
   addEventListener("keydown", focusOnSlash);
   show();
+}
+
+/**
+ * @param {Session} session
+ * @param {HTMLElement} nav
+ */
+function topBar({ me }, nav) {
+  const logo = h("img", { src: "/assets/icon.svg", alt: "" });
+  const name = h("span", { class: "clip" }, me.caller || "Account");
+  return h(
+    "header",
+    { class: "top" },
+    h("a", { class: "brand", href: addressOf("chat") }, logo, "Toolyard"),
+    nav,
+    h(
+      "div",
+      { class: "row" },
+      h("a", { class: "caller button quiet", href: addressOf("account") }, icon("person"), name),
+      me.auth === "required" && button("Sign out", () => signOut().catch(toast), "quiet"),
+      iconButton("theme", "Switch between light and dark", toggleTheme),
+    ),
+  );
 }
 
 /**

@@ -4,10 +4,7 @@
 import { acceptInvitation, signIn } from "./account/sign-in.js";
 import { currentAddress } from "./lib/address.js";
 import { isRefusal, request } from "./lib/api.js";
-import { recall, remember } from "./lib/storage.js";
-
-/** All tabs share one session, so each hears when another begins or ends it. */
-const otherTabs = new BroadcastChannel("toolyard.session");
+import { handOver, ownerOf, recall, remember } from "./lib/storage.js";
 
 /**
  * Waits until the user is signed in, if they must be.
@@ -19,13 +16,21 @@ export async function startSession() {
     remember("key", null);
     return { me: { auth: "none", caller: "", scopes: [] }, about: await request("/api/about") };
   }
-  otherTabs.onmessage = ({ data }) => {
-    if (data === "out") remember("key", null);
-    location.reload();
-  };
+  // A browser has one user at a time. This tab may have been away when they changed.
+  let owner = ownerOf("localStorage");
+  let isSignedIn = false;
+  handOver("sessionStorage", owner ?? "", "set-out-from");
+  function checkOwner() {
+    if (ownerOf("localStorage") !== owner) startAnew(isSignedIn ? "/" : location.href);
+  }
+  for (const event of ["storage", "pageshow", "visibilitychange"]) {
+    addEventListener(event, checkOwner);
+  }
   addEventListener("hashchange", () => currentAddress().page === "invitation" && location.reload());
   const session = await enter();
-  addEventListener("unauthorized", () => location.reload(), { once: true });
+  giveStorageTo(session.me.person ? `person:${session.me.person}` : `key:${session.me.caller}`);
+  [owner, isSignedIn] = [ownerOf("localStorage"), true];
+  addEventListener("unauthorized", () => startAnew(location.href), { once: true });
   return session;
 }
 
@@ -34,13 +39,29 @@ export async function signOut() {
   await request("/api/sign-out", { method: "POST" }).catch((error) => {
     if (!isRefusal(error)) throw error;
   });
-  otherTabs.postMessage("out");
-  location.replace("/");
+  giveStorageTo("");
+  startAnew("/");
 }
 
 /** @param {Session} session */
 export function isAdmin({ me }) {
   return me.auth === "none" || me.scopes.includes("admin");
+}
+
+/** @param {string} owner */
+function giveStorageTo(owner) {
+  handOver("sessionStorage", owner, "key");
+  handOver("localStorage", owner, "key");
+}
+
+/**
+ * Nothing of the last user's stays in view, however long the new page takes.
+ * @param {string} address
+ */
+function startAnew(address) {
+  document.body.replaceChildren();
+  history.replaceState(null, "", address);
+  location.reload();
 }
 
 async function enter() {
@@ -55,11 +76,9 @@ async function enter() {
   if (page === "invitation") {
     await acceptInvitation(item, state);
     history.replaceState(null, "", "/");
-    otherTabs.postMessage("in");
   } else if (setOutFrom !== null) {
     remember("set-out-from", null);
     history.replaceState(null, "", `/${location.hash || setOutFrom}`);
-    if (state.signed_in) otherTabs.postMessage("in");
   }
   if (page !== "invitation" && !state.signed_in) {
     await signIn(state, keyHasEnded ? "Your key has expired or been revoked. Sign in again." : "");

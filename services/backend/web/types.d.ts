@@ -40,6 +40,7 @@ export interface ConsentRequest {
 
 export interface Client {
   id: string;
+  kind: "client" | "browser" | "invitation";
   name: string;
   redirect_uri: string | null;
   scopes: string[] | null;
@@ -59,7 +60,10 @@ export interface Connection {
 export interface Key {
   id: string;
   name: string;
+  person: string | null;
   scopes: string[];
+  agents: string[];
+  tools: string[];
   status: "active" | "expired" | "revoked";
   expires_at: string;
 }
@@ -180,17 +184,18 @@ export interface Schema {
   required?: string[];
   items?: Schema;
   anyOf?: Schema[];
+  oneOf?: Schema[];
   minimum?: number;
   maximum?: number;
   $ref?: string;
-  $defs?: Record<string, Schema>;
 }
 
 export interface ToolDetails {
   name: string;
   description: string;
+  source: string | null;
   annotations?: { read_only: boolean; destructive: boolean };
-  input_schema?: Schema;
+  input_schema: Schema;
 }
 
 /** A registered API or MCP server. */
@@ -201,8 +206,30 @@ export interface Source {
   title?: string;
   url?: string | null;
   spec_url?: string | null;
+  base_url?: string | null;
+  header_names: string[];
+  deleted_tools: string[];
+  auth?: Auth;
+  proposed_auth?: Auth[];
+  trust_annotations?: boolean;
+  pin?: boolean;
+  timeout?: string | null;
+  warnings?: string[];
+  tags?: string[];
+  operations?: string[];
   origins?: string[];
   skipped?: { operation: string; reason: string }[];
+}
+
+export interface Auth {
+  type: "none" | "header" | "query" | "basic" | "client_credentials" | "oauth";
+  name?: string;
+  prefix?: string;
+  authorization_url?: string;
+  token_url?: string;
+  client_id?: string;
+  scopes?: string[];
+  per_person?: boolean;
 }
 
 export interface Health {
@@ -214,6 +241,7 @@ export interface ServiceHealth extends Health {
   service: string;
   version: string | null;
   replicas: number;
+  checks: Record<string, Health>;
 }
 
 export interface AuditRecord {
@@ -226,6 +254,10 @@ export interface AuditRecord {
   detail?: string;
   duration_ms?: number;
   trace_id: string;
+  approval_id?: string;
+  /** The run of a script that it belongs to. */
+  script?: string;
+  count?: number;
 }
 
 export type MarkdownNode =

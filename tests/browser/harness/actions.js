@@ -38,3 +38,18 @@ export function upload(page, files) {
 export function copiedText(page) {
   return page.evaluate(() => navigator.clipboard.readText());
 }
+
+/** The entry of a list that has `text` in it. */
+export function row(within, text) {
+  return within.getByRole("listitem").filter({ hasText: text, visible: true });
+}
+
+/** Fills the open dialog's fields by their labels, and presses its button. */
+export async function submit(page, verb, values = {}) {
+  const dialog = page.getByRole("dialog");
+  for (const [label, value] of Object.entries(values)) {
+    const field = dialog.getByLabel(label, { exact: true });
+    await (typeof value === "boolean" ? field.setChecked(value) : field.fill(value));
+  }
+  await button(dialog, verb).click();
+}

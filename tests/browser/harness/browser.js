@@ -11,11 +11,11 @@ const WEB = join(import.meta.dirname, "../../../services/backend/web");
 const PATIENCE_MS = 30_000;
 export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
 
-export function launchChromium() {
+export function launchChromium(options) {
   const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
   if (!executablePath) throw new Error("Install Chromium, or name its program in CHROMIUM.");
-  return chromium.launch({ executablePath });
+  return chromium.launch({ executablePath, ...options });
 }
 
 export async function newPage(browser, stack, options = {}) {
@@ -29,6 +29,10 @@ export async function newPage(browser, stack, options = {}) {
   if (process.env.WEB_FROM_DISK) {
     await context.route(/\/assets\/.*\.(css|js)$/, (route) =>
       route.fulfill({ path: join(WEB, route.request().url().split("/assets/")[1]) }),
+    );
+    const isPage = ({ pathname, port }) => pathname === "/" && port === new URL(stack.url).port;
+    await context.route(isPage, async (route) =>
+      route.fulfill({ response: await route.fetch(), path: join(WEB, "index.html") }),
     );
   }
   return context.newPage();

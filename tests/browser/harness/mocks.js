@@ -53,7 +53,7 @@ export async function startModel() {
   return { ...server, steps, settings };
 }
 
-async function listen(answer) {
+export async function listen(answer) {
   const server = createServer(async (request, response) =>
     answer(request, await text(request), response),
   );

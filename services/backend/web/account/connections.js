@@ -1,14 +1,13 @@
 // A person's own accounts at APIs and servers: the list, and the page on which one is connected.
 
 /** @import { Child, Connection, Page } from "../types.js" */
+/** @import { Section } from "../ui/sheet.js" */
 import { addressOf } from "../lib/address.js";
 import { request, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { ago } from "../lib/format.js";
-import { button, form, labelled } from "../ui/controls.js";
-import { confirmed } from "../ui/dialog.js";
-import { badge, failure, load, toast, waiting } from "../ui/feedback.js";
-import { paged } from "../ui/list.js";
+import { form, labelled } from "../ui/controls.js";
+import { listSection, remover, when } from "../ui/entries.js";
+import { badge, failure, load, waiting } from "../ui/feedback.js";
 
 const ROUTE = "/api/connections";
 const STATUSES = {
@@ -17,48 +16,37 @@ const STATUSES = {
   not_connected: () => badge("Not connected"),
 };
 
-/** The section of the account page. */
+/**
+ * The section of the account page.
+ * @returns {Section}
+ */
 export function connectionsSection() {
-  const content = h("div");
-
-  function show() {
-    load(content, async () => {
-      const list = h("ul", { class: "card entries", "aria-label": "Your connections" });
-      const more = await paged(list, async (cursor) => {
-        const page = await request(withQuery(ROUTE, { cursor }));
-        return { rows: page.connections.map(row), next: page.next_cursor };
-      });
-      const none = "No API or server takes an account of yours.";
-      return list.firstChild ? [list, more] : h("p", { class: "muted" }, none);
-    });
-  }
+  const none = "No API or server takes an account of yours.";
+  /** @type {Section} */
+  const section = listSection({
+    title: "Connections",
+    plural: "connections",
+    path: ROUTE,
+    none,
+    describe,
+  });
 
   /** @param {Connection} connection */
-  function row({ source, status, per_person, origins, connected_at }) {
-    const facts = [
-      ...origins,
-      !per_person && "shared",
-      connected_at && `added ${ago(connected_at)}`,
-    ];
-    const hint = h("p", { class: "hint plain" }, facts.filter(Boolean).join(" · "));
-    async function disconnect() {
-      const effect = `Its tools stop working for ${per_person ? "you" : "everyone"}.`;
-      if (!(await confirmed(`Disconnect ${source}?`, effect, "Disconnect"))) return;
-      await request(pathOf(source), { method: "DELETE" });
-      show();
-    }
+  function describe({ source, status, per_person, origins, connected_at }) {
+    const effect = `Its tools stop working for ${per_person ? "you" : "everyone"}.`;
     const href = addressOf("connections", source);
-    const actions = [
-      STATUSES[status](),
-      h("a", { class: "button", href }, connected_at ? "Connect again" : "Connect"),
-      connected_at && button("Disconnect", () => disconnect().catch(toast)),
-    ];
-    const summary = h("div", { class: "stack tight" }, h("strong", {}, source), hint);
-    return h("li", { class: "heading" }, summary, h("div", { class: "row" }, actions));
+    return {
+      name: source,
+      badges: STATUSES[status](),
+      facts: [...origins, !per_person && "shared", connected_at && ["added ", when(connected_at)]],
+      actions: [
+        h("a", { class: "button", href }, connected_at ? "Connect again" : "Connect"),
+        connected_at && remover(source, effect, pathOf(source), section.show, "Disconnect"),
+      ],
+    };
   }
 
-  const heading = h("div", { class: "heading" }, h("h2", {}, "Connections"));
-  return { element: h("section", { class: "stack" }, heading, content), show };
+  return section;
 }
 
 /**

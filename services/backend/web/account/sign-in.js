@@ -26,11 +26,7 @@ export function signIn(state, reason) {
       showGate(TITLE, reason, fault, byIssuer, folded);
       return byIssuer.querySelector("button")?.focus();
     }
-    const hint = [
-      "An admin makes a link with ",
-      h("code", {}, "toolyard person invite"),
-      ". The first admin's is in the server's log.",
-    ];
+    const hint = "An admin makes your link under People. The first admin's is in the server's log.";
     const lead = reason || "Open your invitation link in this browser, or give a key.";
     showGate(TITLE, lead, fault, byKey, h("p", { class: "hint" }, hint));
     byKey.querySelector("input")?.focus();

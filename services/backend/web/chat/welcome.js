@@ -1,22 +1,16 @@
 // What the chat page tells a newcomer.
 
 /** @import { Session } from "../types.js" */
-import { addressOf } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { codeBlock } from "../ui/code.js";
 import { openDialog } from "../ui/dialog.js";
-import { icon } from "../ui/icons.js";
+import { firstSteps } from "../ui/first-steps.js";
 
 const EXAMPLES = [
   "What documents are available?",
   "Add 1 to 4 and multiply the result by 2",
   "What time is it in Tokyo?",
 ];
-const NEXT_STEPS = /** @type {const} */ ([
-  ["documents", "upload", "Add your documents", "Get answers that cite them."],
-  ["sources", "tools", "Register an API", "Its operations become tools."],
-  ["connect", "plug", "Connect a client", "Use it all from any MCP client."],
-]);
 const MODELS = /** @type {const} */ ([
   ["Gemini", "GOOGLE_API_KEY=… toolyard up"],
   ["DeepSeek", "DEEPSEEK_API_KEY=… toolyard up"],
@@ -30,22 +24,13 @@ export function welcome(ask) {
   const examples = EXAMPLES.map((text) =>
     h("button", { class: "button example", onclick: () => ask(text) }, text),
   );
-  const steps = NEXT_STEPS.map(([page, picture, title, text]) =>
-    h(
-      "a",
-      { class: "card", href: addressOf(page) },
-      icon(picture),
-      h("strong", {}, title),
-      h("span", { class: "hint" }, text),
-    ),
-  );
   return h(
     "div",
     { class: "welcome" },
     h("h2", {}, "What would you like to know?"),
     h("p", { class: "muted" }, "Toolyard answers from your documents, and calls your tools."),
     h("div", { class: "row" }, examples),
-    h("div", { class: "steps" }, steps),
+    firstSteps(),
   );
 }
 

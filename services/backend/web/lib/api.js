@@ -3,9 +3,19 @@
 import { parseJson } from "./json.js";
 import { recall } from "./storage.js";
 
-/** @typedef {{ method?: string, body?: unknown, signal?: AbortSignal, accept?: string }} Options */
+/**
+ * @typedef {object} Options
+ * @property {string} [method] With a `body`, it is POST unless given.
+ * @property {unknown} [body]
+ * @property {AbortSignal} [signal]
+ * @property {string} [accept]
+ * @property {boolean} [writes] Marks a POST that must not simply be sent again.
+ */
 
 const UNREACHABLE = "Toolyard is not answering. Check that it is running, then try again.";
+const IN_DOUBT =
+  "No complete answer came, so this may have taken effect. Check before you send it again.";
+const MOST_PAGES = 50;
 
 export class ApiError extends Error {
   /**
@@ -26,9 +36,10 @@ export function isRefusal(error) {
 /**
  * Fails with the problem's own sentence. A 401 also fires `unauthorized` on the window.
  * @param {string} path
- * @param {Options} options With a `body`, the method is POST.
+ * @param {Options} options
  */
-export async function send(path, { method, body, signal, accept = "application/json" } = {}) {
+export async function send(path, options = {}) {
+  const { method, body, signal, accept = "application/json" } = options;
   const headers = new Headers({ accept });
   const key = recall("key");
   if (key) headers.set("authorization", `Bearer ${key}`);
@@ -40,18 +51,26 @@ export async function send(path, { method, body, signal, accept = "application/j
     headers,
     signal,
   }).catch((error) => {
-    throw signal?.aborted ? error : new ApiError(UNREACHABLE, 0);
+    throw unanswered(error, options);
   });
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("unauthorized"));
   const problem = await response.json().catch(() => null);
-  const detail = problem?.detail ?? `The server answered ${response.status}. Try again shortly.`;
+  // Without a problem document the answer is a proxy's, which cannot know what became of a write.
+  const advice = isWrite(options) && response.status >= 500 ? IN_DOUBT : "Try again shortly.";
+  const detail = problem?.detail ?? `The server answered ${response.status}. ${advice}`;
   throw new ApiError(detail, response.status);
 }
 
-/** @param {Response} response */
-export async function bodyOf(response) {
-  return parseJson((await response.text()) || "null");
+/**
+ * @param {Response} response
+ * @param {Options} options Those of its request.
+ */
+export async function bodyOf(response, options = {}) {
+  const text = await response.text().catch((error) => {
+    throw unanswered(error, options);
+  });
+  return parseJson(text || "null");
 }
 
 /**
@@ -59,7 +78,40 @@ export async function bodyOf(response) {
  * @param {Options} [options]
  */
 export async function request(path, options) {
-  return bodyOf(await send(path, options));
+  return bodyOf(await send(path, options), options);
+}
+
+/**
+ * A request that changes something.
+ * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method
+ * @param {string} path
+ * @param {unknown} [body]
+ */
+export function change(method, path, body) {
+  return request(path, { method, body, writes: true });
+}
+
+/**
+ * Every page of a list.
+ * @param {string} path
+ * @param {string} plural The field that holds its entries.
+ * @param {Record<string, string | number | undefined>} [query]
+ * @returns {Promise<any[]>}
+ */
+export async function requestAll(path, plural, query) {
+  const entries = [];
+  for (let pages = 0, cursor; pages < MOST_PAGES; pages++) {
+    const page = await request(withQuery(path, { ...query, cursor }));
+    entries.push(...page[plural]);
+    cursor = page.next_cursor;
+    if (!cursor) return entries;
+  }
+  throw new Error(`The list is too long to show: it has over ${entries.length} entries.`);
+}
+
+/** @param {string[]} steps Of one of the gateway's routes. */
+export function atGateway(...steps) {
+  return `/api/gateway/${steps.map(encodeURIComponent).join("/")}`;
 }
 
 /**
@@ -100,6 +152,20 @@ export function withQuery(path, parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value);
   const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
   return given.length ? `${path}?${query}` : path;
+}
+
+/** @param {Options} options */
+function isWrite({ writes, method = "" }) {
+  return writes ?? ["PUT", "PATCH", "DELETE"].includes(method);
+}
+
+/**
+ * @param {unknown} error
+ * @param {Options} options
+ */
+function unanswered(error, options) {
+  if (options.signal?.aborted && options.signal.reason?.name !== "TimeoutError") return error;
+  return new ApiError(isWrite(options) ? IN_DOUBT : UNREACHABLE, 0);
 }
 
 /**

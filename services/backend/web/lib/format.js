@@ -35,6 +35,11 @@ export function day(time) {
   return new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
 }
 
+/** @param {string} time */
+export function moment(time) {
+  return new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+}
+
 /** @param {unknown} error */
 export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);

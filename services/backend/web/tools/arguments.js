@@ -1,16 +1,21 @@
 /** @import { Schema } from "../types.js" */
 import { fill, h } from "../lib/dom.js";
-import { showJson } from "../lib/json.js";
+import { isSameJson, readJson, showJson } from "../lib/json.js";
 import { button } from "../ui/controls.js";
-import { toast } from "../ui/feedback.js";
-import { fieldsOf, readJson } from "./fields.js";
+import { failure } from "../ui/feedback.js";
+import { fieldsOf } from "./fields.js";
+import { resolve } from "./schema.js";
+
+const UNFIT =
+  "The form cannot show all of this, such as a null, an empty text or a field that the tool " +
+  "does not name. Run it as JSON, or take that out.";
 
 /**
  * A tool's arguments: as a form made from its schema, or as JSON for what a form cannot say.
- * @param {Schema} schema
+ * @param {Schema} root
  */
-export function argumentsEditor(schema) {
-  const fields = fieldsOf(schema, schema);
+export function argumentsEditor(root) {
+  const schema = resolve(root, root);
   const json = h("textarea", {
     class: "mono",
     rows: 8,
@@ -18,28 +23,42 @@ export function argumentsEditor(schema) {
     "aria-label": "Arguments as JSON",
   });
   const none = h("p", { class: "muted" }, "This tool names no arguments.");
-  const element = h("div");
+  const [holder, problem] = [h("div"), h("div", { class: "slot" })];
   const switcher = button("", toggle, "quiet");
+  let fields = fieldsOf(schema, root, {});
+  let isJson = false;
 
-  /** @param {boolean} asJson */
-  function show(asJson) {
-    fill(element, asJson ? json : fields.element.firstChild ? fields.element : none);
-    switcher.textContent = asJson ? "Back to the form" : "Edit as JSON";
+  function show() {
+    fill(holder, isJson ? json : fields.element.firstChild ? fields.element : none);
+    switcher.textContent = isJson ? "Back to the form" : "Edit as JSON";
   }
 
-  function toggle() {
+  async function toggle() {
     try {
-      if (!json.isConnected) json.value = showJson(read());
-      show(!json.isConnected);
+      const value = await read();
+      if (isJson) fields = await fieldsWith(value);
+      else json.value = showJson(value);
+      isJson = !isJson;
+      show();
     } catch (error) {
-      toast(error);
+      fill(problem, failure(error));
     }
   }
 
-  function read() {
-    return (json.isConnected ? readJson("The text", json.value) : fields.read()) ?? {};
+  /** @param {unknown} value A form that would send anything else is not shown. */
+  async function fieldsWith(value) {
+    const filled = fieldsOf(schema, root, value);
+    const sent = await Promise.resolve(filled.read()).catch(() => undefined);
+    // An empty text is the way back from any JSON.
+    if (isSameJson(sent, value) || isSameJson(value, {})) return filled;
+    throw new Error(UNFIT);
   }
 
-  show(false);
-  return { element, switcher, read };
+  async function read() {
+    fill(problem);
+    return (isJson ? readJson("The text", json.value) : await fields.read()) ?? {};
+  }
+
+  show();
+  return { element: [holder, problem], switcher, read };
 }

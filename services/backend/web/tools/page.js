@@ -1,30 +1,32 @@
-// The catalogue: every tool, to search and to try. It uses the discovery tools, which any caller may.
+// The catalogue: every tool, to search and to try.
 
-/** @import { Child, Listing, Page, ToolDetails } from "../types.js" */
+/** @import { Listing, Page, Session } from "../types.js" */
 import { addressOf } from "../lib/address.js";
-import { request, withQuery } from "../lib/api.js";
-import { callTool } from "../lib/calls.js";
+import { atGateway, request, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, duration } from "../lib/format.js";
-import { valueBlock } from "../ui/code.js";
-import { form, searchBox } from "../ui/controls.js";
-import { badge, emptyState, load } from "../ui/feedback.js";
+import { count } from "../lib/format.js";
+import { isAdmin } from "../session.js";
+import { searchBox } from "../ui/controls.js";
+import { emptyState, load } from "../ui/feedback.js";
 import { paged } from "../ui/list.js";
 import { panes } from "../ui/panes.js";
-import { argumentsEditor } from "./arguments.js";
-import { underTabs } from "./tabs.js";
+import { trials } from "./trial.js";
+
+const BEST_MATCHES = 10;
 
 /**
  * Its item is a tool's name, or `pets__*` for the tools of one API or server.
+ * @param {Session} session
  * @returns {Page}
  */
-export function toolsPage() {
+export function toolsPage(session) {
   const search = searchBox("Search by what you want to do", refresh);
   const results = h("div", { class: "results" });
+  const trialOf = trials(session);
   const view = panes(
     "tools",
     [h("h1", { class: "unseen" }, "Tools"), search.element, results],
-    describe,
+    async (name) => (name ? trialOf(name) : invitation(session)),
   );
 
   /** The API or server that the list is limited to. */
@@ -36,7 +38,7 @@ export function toolsPage() {
   }
 
   return {
-    element: underTabs("tools", view.element),
+    element: view.element,
     show(name) {
       const ofSource = name.endsWith("__*") ? name.slice(0, -3) : "";
       if (ofSource || !name.startsWith(`${source}__`)) source = ofSource;
@@ -52,12 +54,11 @@ export function toolsPage() {
  * @param {string} source
  */
 async function catalogue(query, source) {
-  const [list, total] = [h("ul", { class: "rows" }), h("h4")];
+  const [list, total] = [h("ul", { class: "rows" }), h("p", { class: "caption" })];
+  const limit = query ? BEST_MATCHES : undefined;
   const more = await paged(list, async (cursor) => {
     /** @type {Listing & { tools: { name: string, summary: string }[] }} */
-    const page = await (source
-      ? request(withQuery("/api/gateway/tools", { query, source, cursor }))
-      : callTool("list_tools", { query: query || undefined, cursor }));
+    const page = await request(withQuery(atGateway("tools"), { query, source, limit, cursor }));
     fill(
       total,
       query ? "Best matches" : count(page.total, "tool"),
@@ -75,75 +76,24 @@ async function catalogue(query, source) {
         ),
       ),
     );
-    return { rows, next: page.next_cursor };
+    return { rows, next: query ? null : page.next_cursor };
   });
   return list.firstChild
     ? [total, list, more]
     : emptyState(
         "search",
         "No tools found",
-        "Try other words, or ",
-        h("a", { href: addressOf("sources") }, "register an API"),
-        ".",
+        source ? `${source} has none for you.` : "Try other words.",
       );
 }
 
-/**
- * @param {string} name
- * @returns {Promise<Child>}
- */
-async function describe(name) {
-  if (!name) {
-    return emptyState(
-      "tools",
-      "Try a tool",
-      "Choose one to see what it takes and to run it. To add your own, ",
-      h("a", { href: addressOf("sources") }, "register an API or an MCP server"),
-      ".",
-    );
-  }
-  /** @type {ToolDetails} */
-  const tool = await callTool("get_details", { name, type: "tool" });
-  const editor = argumentsEditor(tool.input_schema ?? {});
-  const result = h("section", {
-    class: "stack tight slot",
-    "aria-label": "Result",
-    "aria-live": "polite",
-  });
-
-  async function run() {
-    fill(result);
-    const [given, start] = [editor.read(), performance.now()];
-    const value = await callTool(tool.name, given);
-    fill(result, h("h4", {}, `Result · ${duration(performance.now() - start)}`), valueBlock(value));
-    result.scrollIntoView({ block: "nearest" });
-  }
-
-  return [
-    h(
-      "header",
-      { class: "stack tight" },
-      h("div", { class: "row" }, h("h2", { class: "mono" }, tool.name), effectOf(tool)),
-      h("p", { class: "plain muted" }, textOf(tool.description)),
-    ),
-    h("div", { class: "card" }, form(editor.element, "Run", run, editor.switcher)),
-    result,
-    h(
-      "details",
-      { class: "fold" },
-      h("summary", {}, "Input schema"),
-      valueBlock(tool.input_schema),
-    ),
-  ];
-}
-
-/** @param {ToolDetails} tool */
-function effectOf({ annotations }) {
-  if (annotations?.read_only) return badge("Read-only", "good");
-  return annotations?.destructive ? badge("May change or delete", "bad") : badge("Writes", "warn");
-}
-
-/** @param {unknown} description One that is too long for a reply is folded away. */
-function textOf(description) {
-  return typeof description === "string" ? description : "Its description is too long to show.";
+/** @param {Session} session */
+function invitation(session) {
+  const register = h("a", { href: addressOf("sources") }, "register an API or an MCP server");
+  return emptyState(
+    "tools",
+    "Try a tool",
+    "Choose one to see what it takes and to run it.",
+    isAdmin(session) && [" To add your own, ", register, "."],
+  );
 }

@@ -1,140 +1,162 @@
 // The registered APIs and MCP servers.
 
-/** @import { Page, Session, Source } from "../types.js" */
+/** @import { Child, Page, Source } from "../types.js" */
+/** @import { Section } from "../ui/sheet.js" */
 import { addressOf } from "../lib/address.js";
-import { request, withQuery } from "../lib/api.js";
+import { atGateway, change } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { isAdmin } from "../session.js";
-import { button, iconButton } from "../ui/controls.js";
-import { confirmed } from "../ui/dialog.js";
-import { badge, emptyState, load, needsAdmin, toast } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
-import { paged } from "../ui/list.js";
-import { registerApi, registerServer } from "./register.js";
-import { underTabs } from "./tabs.js";
+import { count, messageOf } from "../lib/format.js";
+import { inFormWords } from "../lib/wording.js";
+import { button } from "../ui/controls.js";
+import { openDialog } from "../ui/dialog.js";
+import { openEditor } from "../ui/editor.js";
+import { action, adder, listSection, remover } from "../ui/entries.js";
+import { badge, notice, toast } from "../ui/feedback.js";
+import { fold } from "../ui/fold.js";
+import { sheetPage } from "../ui/sheet.js";
+import { apiInputs, serverInputs, SOURCE_LABELS } from "./register.js";
 
-const APIS = /** @type {const} */ ({
+const APIS = {
   plural: "apis",
   title: "REST APIs",
-  verb: "Register an API",
-  register: registerApi,
-  empty: [
-    "tools",
-    "No APIs yet",
-    "Give Toolyard an OpenAPI document, and each operation becomes a tool.",
-  ],
-});
-const SERVERS = /** @type {const} */ ({
+  adding: "Register an API",
+  inputs: apiInputs,
+  none: "No APIs yet. Give Toolyard an OpenAPI document, and each operation becomes a tool.",
+};
+const SERVERS = {
   plural: "servers",
   title: "MCP servers",
-  verb: "Register a server",
-  register: registerServer,
-  empty: [
-    "plug",
-    "No servers yet",
-    "Give Toolyard the address of an MCP server, and its tools join the catalogue.",
-  ],
-});
+  adding: "Register a server",
+  inputs: serverInputs,
+  none: "No servers yet. Give Toolyard the address of one, and its tools join the catalogue.",
+};
 
-/**
- * @param {Session} session
- * @returns {Page}
- */
-export function sourcesPage(session) {
-  const sections = isAdmin(session) ? [APIS, SERVERS].map(section) : [];
-  const content = sections.length
-    ? sections.map(({ element }) => element)
-    : needsAdmin("register APIs and servers");
-  const title = h("h1", { class: "unseen" }, "APIs and servers");
-  return {
-    element: underTabs("sources", h("div", { class: "sheet" }, title, content)),
-    show: () => sections.forEach(({ refresh }) => refresh()),
-  };
+/** @returns {Page} */
+export function sourcesPage() {
+  const lead = "Their tools join the catalogue, for chat and for every client.";
+  return sheetPage("APIs and servers", lead, [APIS, SERVERS].map(section));
 }
 
-/** @param {typeof APIS | typeof SERVERS} kind */
-function section({ plural, title, verb, register, empty: [picture, ...advice] }) {
-  const path = `/api/gateway/${plural}`;
-  const entries = h("div");
+/**
+ * Why its tools cannot be used, if they cannot.
+ * @param {Source} source
+ */
+export function faultOf({ error, origins, tool_count }) {
+  if (error) return inFormWords(error, SOURCE_LABELS);
+  if (origins?.length === 0 && tool_count > 0) {
+    return "Its document names no server, so calls have nowhere to go. Give it a “Base URL”.";
+  }
+}
 
-  function refresh() {
-    return load(entries, async () => {
-      const list = h("ul", { class: "card entries" });
-      const more = await paged(list, async (cursor) => {
-        const page = await request(withQuery(path, { cursor }));
-        return { rows: page[plural].map(row), next: page.next_cursor };
-      });
-      return list.firstChild
-        ? [list, more]
-        : h("div", { class: "card" }, emptyState(picture, advice[0], advice[1]));
+/**
+ * @param {typeof APIS} kind
+ * @returns {Section}
+ */
+function section({ plural, title, adding, inputs, none }) {
+  /** @type {Section} */
+  const list = listSection({ title, plural, none, describe, action: adder(adding, edit) });
+
+  /** @param {Source} [source] */
+  function edit(source) {
+    const [heading, verb] = source ? [`Edit ${source.name}`, "Save"] : [adding, "Register"];
+    openEditor(heading, verb, inputs(source), async (body) => {
+      const saved = await (source
+        ? change("PUT", atGateway(plural, source.name), body)
+        : change("POST", atGateway(plural), body));
+      list.show();
+      report(saved, source ? "Saved" : "Registered");
     });
   }
 
-  /** @param {Source} source */
-  function row(source) {
-    const { name, tool_count } = source;
-    const own = `${path}/${encodeURIComponent(name)}`;
-    async function sync() {
-      const { added, changed, removed } = await request(`${own}/sync`, { method: "POST" });
-      toast(
-        `Synced ${name}: ${added.length} added, ${changed.length} changed, ${removed.length} removed`,
-      );
-      await refresh();
-    }
-    async function remove() {
-      const consequence = `Its ${count(tool_count, "tool")} and its stored headers go with it.`;
-      if (!(await confirmed(`Remove ${name}?`, consequence, "Remove"))) return;
-      await request(own, { method: "DELETE" });
-      await refresh();
-    }
-    return h(
-      "li",
-      { class: "heading" },
-      summaryOf(source),
-      h(
-        "div",
-        { class: "row" },
-        source.spec_url && button("Sync", () => sync().catch(toast)),
-        iconButton("trash", `Remove ${name}`, () => remove().catch(toast)),
-      ),
-    );
+  /**
+   * @param {Source} source
+   * @param {string} done
+   */
+  function report(source, done) {
+    const [{ name, tool_count }, fault] = [source, faultOf(source)];
+    if (!fault) return toast(`${done} ${name}, with ${count(tool_count, "tool")}`);
+    const mend = button("Edit", () => (dialog.close(), edit(source)), "primary");
+    const keep = button("Keep it as it is", () => dialog.close());
+    const dialog = openDialog(`${name} is stored, but does not work yet`, [
+      notice("warn", fault),
+      h("div", { class: "row" }, mend, keep),
+    ]);
   }
 
   /** @param {Source} source */
-  function onRegistered({ name, tool_count }) {
-    toast(`Registered ${name}, with ${count(tool_count, "tool")}`);
-    refresh();
+  async function sync({ name }) {
+    const synced = await change("POST", atGateway(plural, name, "sync")).catch((cause) => {
+      throw new Error(inFormWords(messageOf(cause), SOURCE_LABELS), { cause });
+    });
+    const counts = ["added", "changed", "removed"].map((kind) => `${synced[kind].length} ${kind}`);
+    const broken = synced.broken_skills.length;
+    const skills = broken ? `. A tool is now missing from ${count(broken, "skill")}` : "";
+    toast(`Synced ${name}: ${counts.join(", ")}${skills}`);
+    await list.show();
   }
 
-  const add = button([icon("plus"), verb], () => register(onRegistered));
-  const heading = h("div", { class: "heading" }, h("h2", {}, title), add);
-  return { element: h("section", { class: "stack" }, heading, entries), refresh };
+  /** @param {Source} source */
+  function describe(source) {
+    const { name, title, tool_count, url, auth, origins = [], warnings = [] } = source;
+    const fault = faultOf(source);
+    const loss = `Its ${count(tool_count, "tool")}, its secrets and everyone's connections go with it.`;
+    const tools = h("a", { href: addressOf("tools", `${name}__*`) }, count(tool_count, "tool"));
+    const connect = h("a", { href: addressOf("connections", name) }, "connect");
+    return {
+      name,
+      badges: [tools, fault && badge("Not working", "bad"), source.pin && badge("Pinned")],
+      facts: [
+        title,
+        url === null ? "a program from the config file" : url,
+        ...origins,
+        auth?.per_person && ["each person must ", connect],
+        auth?.type === "oauth" && !auth.per_person && ["an admin must ", connect, " once"],
+      ],
+      more: [
+        fault && h("p", { class: "fault" }, fault),
+        warnings.map((text) => h("p", { class: "caution" }, inFormWords(text, SOURCE_LABELS))),
+        leftOut(source, list.show),
+      ],
+      actions: url !== null && [
+        source.spec_url && action("Sync", () => sync(source)),
+        action("Edit", () => edit(source)),
+        remover(name, loss, atGateway(plural, name), list.show),
+      ],
+    };
+  }
+
+  return list;
 }
 
-/** @param {Source} source */
-function summaryOf({ name, title, tool_count, error, url, origins = [], skipped = [] }) {
-  const reasons = skipped.map(({ operation, reason }) =>
-    h("li", {}, h("code", {}, operation), ` ${reason}`),
-  );
-  return h(
-    "div",
-    { class: "stack tight" },
-    h(
-      "div",
-      { class: "row" },
-      h("strong", {}, name),
-      h("a", { href: addressOf("tools", `${name}__*`) }, count(tool_count, "tool")),
-      error && badge("Unavailable", "bad"),
+/**
+ * The operations that could not be imported, and the tools that an admin took out.
+ * @param {Source} source
+ * @param {() => unknown} refresh
+ */
+function leftOut({ skipped = [], deleted_tools }, refresh) {
+  /** @param {string} tool */
+  async function restore(tool) {
+    await change("POST", atGateway("tools", tool, "restore"));
+    await refresh();
+  }
+  /** @type {(summary: string, rows: Child[]) => Child} */
+  const folded = (summary, rows) =>
+    rows.length > 0 && fold(summary, () => h("ul", { class: "hint stack tight" }, rows));
+  return [
+    folded(
+      `${count(skipped.length, "operation")} skipped`,
+      skipped.map(({ operation, reason }) => h("li", {}, h("code", {}, operation), ` ${reason}`)),
     ),
-    h("p", { class: "hint" }, [title, url, ...origins].filter(Boolean).join(" · ")),
-    error && h("p", { class: "hint" }, error),
-    reasons.length > 0 &&
-      h(
-        "details",
-        { class: "fold" },
-        h("summary", {}, `${count(reasons.length, "operation")} skipped`),
-        h("ul", { class: "hint stack tight" }, reasons),
+    folded(
+      `${count(deleted_tools.length, "tool")} taken out`,
+      deleted_tools.map((tool) =>
+        h(
+          "li",
+          { class: "row" },
+          h("code", {}, tool),
+          action("Restore", () => restore(tool)),
+        ),
       ),
-  );
+    ),
+  ];
 }

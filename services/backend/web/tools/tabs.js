@@ -1,18 +1,8 @@
-import { addressOf } from "../lib/address.js";
-import { h, markCurrent } from "../lib/dom.js";
-
-const TABS = { tools: "Catalogue", sources: "APIs and servers", connect: "Connect a client" };
-
 /**
- * One of the three pages about tools, under the tabs that lead to the others.
- * @param {keyof typeof TABS} current
+ * The frame puts the tabs over a page, so its content is all that is left to give.
+ * @param {string} _page
  * @param {HTMLElement} content
  */
-export function underTabs(current, content) {
-  const links = Object.entries(TABS).map(([page, title]) =>
-    h("a", { href: addressOf(page) }, title),
-  );
-  const tabs = h("nav", { class: "tabs", "aria-label": "Tools" }, links);
-  markCurrent(tabs, addressOf(current));
-  return h("div", { class: "tabbed" }, tabs, content);
+export function underTabs(_page, content) {
+  return content;
 }

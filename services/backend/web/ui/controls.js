@@ -61,10 +61,13 @@ export function form(fields, verb, action, beside) {
     if (submit.ariaDisabled) return;
     submit.ariaDisabled = "true";
     fill(problem);
-    await action().catch((error) => fill(problem, failure(error)));
+    await action().catch((error) => {
+      fill(problem, failure(error));
+      problem.scrollIntoView({ block: "nearest" });
+    });
     submit.ariaDisabled = null;
   }
-  const actions = h("div", { class: "row" }, submit, beside);
+  const actions = h("div", { class: "row actions" }, submit, beside);
   return h("form", { class: "stack", onsubmit }, fields, problem, actions);
 }
 

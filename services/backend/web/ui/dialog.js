@@ -1,5 +1,6 @@
 /** @import { Child } from "../types.js" */
 import { h } from "../lib/dom.js";
+import { codeBlock } from "./code.js";
 import { button, iconButton } from "./controls.js";
 
 /**
@@ -49,4 +50,14 @@ export function confirmed(question, consequence, verb) {
   return new Promise((answer) => {
     dialog.addEventListener("close", () => answer(dialog.returnValue === "yes"));
   });
+}
+
+/**
+ * Shows a key or a link that is given out only once.
+ * @param {string} title
+ * @param {string} advice
+ * @param {string} secret
+ */
+export function showSecret(title, advice, secret) {
+  openDialog(title, [h("p", {}, advice), codeBlock(secret)]);
 }

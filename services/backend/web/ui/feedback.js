@@ -18,15 +18,23 @@ export function emptyState(picture, title, ...advice) {
   return h("div", { class: "empty" }, icon(picture), h("h3", {}, title), h("p", {}, advice));
 }
 
-/** @param {string} task */
-export function needsAdmin(task) {
+export function needsAdmin() {
   return emptyState(
     "lock",
     "This needs an admin",
-    `To ${task}, sign in as someone with the admin scope. `,
+    "Ask one of your admins, or sign in as one. On the server, ",
     h("code", {}, "toolyard token"),
-    " on the server prints a key that has it.",
+    " prints an admin's key.",
   );
+}
+
+/**
+ * @param {"good" | "warn" | "bad"} tone
+ * @param {Child[]} text
+ */
+export function notice(tone, ...text) {
+  const picture = icon(tone === "good" ? "check" : "alert");
+  return h("div", { class: `notice ${tone}` }, picture, h("p", {}, text));
 }
 
 /**
@@ -70,11 +78,29 @@ const latestLoads = new WeakMap();
  * one. What is there stays meanwhile, so that a refresh does not flicker.
  * @param {Element} element
  * @param {() => Promise<Child>} make
+ * @param {{ ifChanged?: boolean }} [options] Leaves what reads the same, and so a selection in it.
  */
-export async function load(element, make) {
+export async function load(element, make, { ifChanged } = {}) {
   if (!element.firstChild) fill(element, waiting());
   const loading = make().catch((error) => failure(error, () => load(element, make)));
   latestLoads.set(element, loading);
   const content = await loading;
-  if (latestLoads.get(element) === loading) fill(element, content);
+  if (latestLoads.get(element) !== loading) return;
+  if (ifChanged && h("div", {}, content).textContent === element.textContent) return;
+  const focused = element.querySelector(":focus");
+  const place = focused ? controlsLike(focused, element).indexOf(focused) : -1;
+  fill(element, content);
+  const successor = focused && controlsLike(focused, element)[place];
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+}
+
+/**
+ * @param {Element} control
+ * @param {Element} within
+ */
+function controlsLike(control, within) {
+  const nameOf = (/** @type {Element} */ each) => each.ariaLabel ?? each.textContent;
+  return [...within.querySelectorAll(control.localName)].filter(
+    (each) => nameOf(each) === nameOf(control),
+  );
 }

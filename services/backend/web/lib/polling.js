@@ -1,0 +1,27 @@
+const PAUSE_MS = 10_000;
+
+/**
+ * Calls `refresh` every few seconds while `element` can be seen, and when the tab comes back.
+ * That ends once the element has left the page.
+ * @param {HTMLElement} element
+ * @param {() => unknown} refresh
+ */
+export function keepFresh(element, refresh) {
+  let isRefreshing = false;
+  async function tick() {
+    if (!element.isConnected) return stop();
+    if (isRefreshing || document.hidden || !element.checkVisibility()) return;
+    isRefreshing = true;
+    try {
+      await refresh();
+    } finally {
+      isRefreshing = false;
+    }
+  }
+  function stop() {
+    clearInterval(timer);
+    removeEventListener("visibilitychange", tick);
+  }
+  const timer = setInterval(tick, PAUSE_MS);
+  addEventListener("visibilitychange", tick);
+}

@@ -1,0 +1,119 @@
+// One tool: what it takes, the form that runs it, and its result.
+
+/** @import { Child, Connection, Session, ToolDetails } from "../types.js" */
+import { addressOf } from "../lib/address.js";
+import { atGateway, request, requestAll } from "../lib/api.js";
+import { callTool } from "../lib/calls.js";
+import { fill, h } from "../lib/dom.js";
+import { duration } from "../lib/format.js";
+import { isSameJson } from "../lib/json.js";
+import { isAdmin } from "../session.js";
+import { valueBlock } from "../ui/code.js";
+import { form } from "../ui/controls.js";
+import { remover } from "../ui/entries.js";
+import { badge, notice, toast } from "../ui/feedback.js";
+import { fold } from "../ui/fold.js";
+import { resultView } from "../ui/result.js";
+import { argumentsEditor } from "./arguments.js";
+import { outline, resolve } from "./schema.js";
+
+const MOST_KEPT = 30;
+
+/**
+ * Gives a tool's view. The last ones are kept, with what was entered and what came of it.
+ * @param {Session} session
+ * @returns {(name: string) => Promise<Child>}
+ */
+export function trials(session) {
+  /** @type {Map<string, ReturnType<typeof trial>>} */
+  const kept = new Map();
+  addEventListener("beforeunload", (event) => {
+    if ([...kept.values()].some((it) => it.isWriting())) event.preventDefault();
+  });
+  return async (name) => {
+    const earlier = kept.get(name);
+    if (earlier?.isWriting()) return earlier.view;
+    /** @type {ToolDetails} */
+    const tool = await request(atGateway("tools", name));
+    const current = earlier && isSameJson(earlier.tool, tool) ? earlier : trial(tool, session);
+    kept.delete(name);
+    kept.set(name, current);
+    const oldest = [...kept].find(([, it]) => !it.isWriting());
+    if (oldest && kept.size > MOST_KEPT) kept.delete(oldest[0]);
+    return [await connectionNote(tool, session), current.view];
+  };
+}
+
+/**
+ * @param {ToolDetails} tool
+ * @param {Session} session
+ */
+function trial(tool, session) {
+  const { name, description, input_schema: schema } = tool;
+  const writes = !tool.annotations?.read_only;
+  const editor = argumentsEditor(schema);
+  const result = h("section", {
+    class: "result stack tight slot",
+    "aria-label": "Result",
+    "aria-live": "polite",
+  });
+  const card = h("div", { class: "card" }, form(editor.element, "Run", run, editor.switcher));
+  let isRunning = false;
+
+  async function run() {
+    const [given, start] = [await editor.read(), performance.now()];
+    fill(result);
+    isRunning = true;
+    const value = await callTool(name, given, writes).finally(() => {
+      isRunning = false;
+      if (!card.checkVisibility()) toast(`${name} has ended. Open it under Tools to see how.`);
+    });
+    fill(result, h("h3", {}, `Result · ${duration(performance.now() - start)}`), resultView(value));
+    result.scrollIntoView({ block: "nearest" });
+  }
+
+  const view = [
+    h(
+      "header",
+      { class: "stack tight" },
+      h("div", { class: "row" }, h("h2", { class: "mono" }, name), effectOf(tool)),
+      h("p", { class: "plain muted" }, description),
+    ),
+    card,
+    result,
+    fold("Input schema", () => [
+      outline(resolve(schema, schema), schema),
+      fold("As JSON", () => valueBlock(schema)),
+    ]),
+    isAdmin(session) && tool.source && fold("Take it out of the catalogue", () => takingOut(tool)),
+  ];
+  return { tool, view, isWriting: () => writes && isRunning };
+}
+
+/**
+ * Says so beforehand if the tool needs an account that is not connected.
+ * @param {ToolDetails} tool
+ * @param {Session} session
+ */
+async function connectionNote({ source }, session) {
+  if (!source || !(session.me.person || isAdmin(session))) return;
+  /** @type {Connection[]} */
+  const connections = await requestAll("/api/connections", "connections").catch(() => []);
+  const isLacking = connections.some((it) => it.source === source && it.status !== "connected");
+  const link = h("a", { href: addressOf("connections", source) }, "Connect one");
+  return isLacking && notice("warn", `This tool needs an account at ${source}. `, link, ".");
+}
+
+/** @param {ToolDetails} tool */
+function takingOut({ name, source }) {
+  const consequence = `Nobody can call it until you restore it, under ${source} in APIs and servers.`;
+  const done = () => location.assign(addressOf("tools", `${source}__*`));
+  const control = remover(name, consequence, atGateway("tools", name), done, "Take out");
+  return h("div", { class: "row" }, control, h("span", { class: "hint" }, consequence));
+}
+
+/** @param {ToolDetails} tool */
+function effectOf({ annotations }) {
+  if (annotations?.read_only) return badge("Read-only", "good");
+  return annotations?.destructive ? badge("May change or delete", "bad") : badge("Writes", "warn");
+}
