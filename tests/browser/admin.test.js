@@ -231,3 +231,37 @@ test("a pinned server's changed tool is read as a difference, and accepted", asy
   assert.match((await read("/tools/notes__find")).description, /mail it/);
   assert.equal((await read("/servers/notes")).timeout, "2m");
 });
+
+test("a script is saved and run, each of its pauses is decided, and its run is in the trail", async () => {
+  const shop = await startShop();
+  await stack.admin("/apis", { name: "depot", spec_url: shop.specUrl });
+  await stack.admin("/policies", { action: "approve", tools: "depot__cancel*" });
+  const cancel = (id) => `await tools.depot__cancelOrder({ order_id: ${id} });`;
+  await as("lead", "scripts", async (page) => {
+    await button(page, "Add a script").click();
+    await submit(page, "Add", {
+      Name: "pair",
+      Description: "Cancel an order and the next.",
+      Code: `${cancel("args.first")}\n${cancel("args.first + 1")}\nreturn "both gone";`,
+      "Input schema (optional)": '{"type": "object", "properties": {"first": {"type": "integer"}}}',
+    });
+    await link(page, "Try it").click();
+    await page.getByRole("textbox", { name: "first" }).fill("4");
+    await button(page, "Run").click();
+    await sees(page.getByRole("dialog"), '"order_id": 4');
+    await submit(page, "Approve");
+    await sees(page.getByRole("dialog"), '"order_id": 5');
+    await page.keyboard.press("Escape");
+
+    await page.goto("/#/approvals");
+    await link(row(page, "Has run"), "run_script").click();
+    await link(page, "See the next call").click();
+    await button(page, "Approve").click();
+    await sees(page.locator(".result"), "both gone");
+
+    await page.goto("/#/audit/tool=depot__cancelOrder");
+    await link(page, "script run").first().click();
+    await button(page, "script__pair").first().waitFor();
+  });
+  assert.deepEqual(shop.requests, ["DELETE /orders/4", "DELETE /orders/5"]);
+});

@@ -9,6 +9,7 @@ export const SETTINGS = { TOOLYARD_SAMPLES: "true", TOOLYARD_AUTH: "required" };
 export async function furnish(stack) {
   const [shop, desk, notes] = [await startShop(), await startDesk(), await startNotes()];
   const auth = { type: "header", name: "Authorization", per_person: true };
+  const code = "return await tools.shop__getOrder({ order_id: 7 });";
   const entries = [
     ["/apis", { name: "shop", spec_url: shop.specUrl }],
     ["/apis", { name: "desk", spec_url: desk.specUrl }],
@@ -23,6 +24,7 @@ export async function furnish(stack) {
     ["/policies", { action: "deny", tools: "delete_*", groups: ["contractors"] }],
     ["/skills", { name: "orders", description: "Look orders up.", tools: ["shop__*"] }],
     ["/agents", { name: "Shop assistant", skills: ["orders"] }],
+    ["/scripts", { name: "order", description: "Get an order.", code, read_only: true }],
     ["/mcp/call/desk__addTicket", { body: { title: "Replace the badge reader" } }],
   ];
   for (const [path, body] of entries) await stack.admin(path, body);
@@ -103,7 +105,7 @@ export const SCENES = {
   changes: at("changes", "Withheld"),
   skills: at("skills", "Shop assistant"),
   "agent-form": dialogOf("Add an agent"),
-  scripts: at("scripts", "Saved scripts"),
+  scripts: at("scripts", "Get an order."),
   "script-form": dialogOf("Add a script"),
   inbox: at("approvals", "desk__addTicket"),
   async held(page) {

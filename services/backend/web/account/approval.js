@@ -14,7 +14,7 @@ import { badge, failure, load, notice, waiting } from "../ui/feedback.js";
 import { resultView } from "../ui/result.js";
 import { sheetPage } from "../ui/sheet.js";
 
-/** @typedef {HeldCall & { created_at: string, decided_by?: string | null, result?: unknown }} Held */
+/** @typedef {HeldCall & { created_at: string, decided_by?: string | null, result?: unknown, next_approval?: { id: string } }} Held */
 
 const STATUSES = /** @type {const} */ ({
   pending: ["Waiting", "warn", "It has not run."],
@@ -95,6 +95,11 @@ async function send({ id, origin }, approve) {
   await change("POST", atGateway("approvals", id), { approve });
 }
 
+/** @param {{ id: string }} next */
+function nextLink({ id }) {
+  return h("a", { href: addressOf("approvals", id) }, "See the next call");
+}
+
 /** @param {Reply} reply */
 function answer({ response, pending_approval: next }) {
   return h(
@@ -102,7 +107,7 @@ function answer({ response, pending_approval: next }) {
     { class: "stack tight" },
     h("h2", {}, "The answer"),
     h("p", { class: "plain" }, response),
-    next && h("a", { href: addressOf("approvals", next.id) }, "See the next call"),
+    next && nextLink(next),
   );
 }
 
@@ -124,12 +129,14 @@ function notYours(call, decide) {
 
 /** @param {Held} call */
 function ended(call) {
-  const { status, error, result } = call;
+  const { status, error, result, next_approval: next } = call;
   return [
     subject(call),
     h("p", { role: "status" }, STATUSES[status][2]),
     error && failure(error),
-    result != null &&
+    next && notice("warn", "The script has paused again. ", nextLink(next)),
+    !next &&
+      result != null &&
       h("div", { class: "result stack tight" }, h("h3", {}, "Result"), resultView(result)),
   ];
 }
