@@ -26,16 +26,18 @@ export async function newPage(browser, stack, options = {}) {
     ...options,
   });
   context.setDefaultTimeout(PATIENCE_MS);
-  if (process.env.WEB_FROM_DISK) {
-    await context.route(/\/assets\/.*\.(css|js)$/, (route) =>
-      route.fulfill({ path: join(WEB, route.request().url().split("/assets/")[1]) }),
-    );
-    const isPage = ({ pathname, port }) => pathname === "/" && port === new URL(stack.url).port;
-    await context.route(isPage, async (route) =>
-      route.fulfill({ response: await route.fetch(), path: join(WEB, "index.html") }),
-    );
-  }
+  if (process.env.WEB_FROM_DISK) await serveFromDisk(context, new URL(stack.url).port);
   return context.newPage();
+}
+
+async function serveFromDisk(context, port) {
+  const at = (path) => (url) => url.port === port && path.test(url.pathname);
+  await context.route(at(/^\/assets\/.*\.(css|js)$/), (route) =>
+    route.fulfill({ path: join(WEB, route.request().url().split("/assets/")[1]) }),
+  );
+  await context.route(at(/^\/$/), async (route) =>
+    route.fulfill({ response: await route.fetch(), path: join(WEB, "index.html") }),
+  );
 }
 
 /** A stack and a browser that last as long as the file's tests. */
