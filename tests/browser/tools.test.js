@@ -192,6 +192,35 @@ test("an API with no address says so, here and in Status, until it is edited", a
   }).finally(() => stack.admin("/apis/lost", undefined, "DELETE"));
 });
 
+test("an API is narrowed and widened, and a tool is taken out and restored", async () => {
+  await stack.admin("/apis", { name: "part", spec_url: desk.specUrl, operations: ["/log*"] });
+  await visit("/#/sources", async (page) => {
+    const entry = row(page, "part");
+    for (const [values, tools] of [
+      [{ "Time limit (optional)": "1m" }, "2 tools"],
+      [{ "Only these operations (optional)": "" }, "7 tools"],
+    ]) {
+      await button(entry, "Edit").click();
+      await submit(page, "Save", values);
+      await sees(page, `Saved part, with ${tools}`);
+    }
+    await page.goto("/#/tools/part__readLog");
+    await page.getByText("Take it out of the catalogue").click();
+    await button(page, "Take out").click();
+    await submit(page, "Take out");
+    await sees(page, "6 tools of part");
+    await link(page, "APIs and servers").click();
+    await entry.getByText("1 tool taken out").click();
+    await button(entry, "Restore").click();
+    await sees(entry, "7 tools");
+    await button(entry, "Sync").click();
+    await sees(page, "Synced part: 0 added");
+    await button(entry, "Remove").click();
+    await submit(page, "Remove");
+    await entry.waitFor({ state: "detached" });
+  });
+});
+
 test("a form's errors are in the form's words", () =>
   visit(
     "/#/sources",
