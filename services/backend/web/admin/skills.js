@@ -17,8 +17,11 @@ export function skillsPage() {
     none: "No skills yet. A skill is a few tools, and a prompt on how to use them.",
     idOf: (/** @type {Skill} */ { name }) => name,
     describe: ({ description, tools, missing_tools }) => ({
-      facts: [description, tools.join(", ") || "no tools"],
-      more: missing(missing_tools),
+      facts: [description],
+      more: [
+        h("p", { class: "hint mono" }, tools.join(", ") || "no tools"),
+        missing(missing_tools),
+      ],
     }),
     inputs: (skill) => [
       text("name", "Name", skill?.name, { required: true, readonly: Boolean(skill) }),

@@ -73,8 +73,13 @@ function outcomeOf({ action, outcome }) {
 function showRecord(record) {
   const { tool, action, approval_id, trace_id } = record;
   const links = [
-    h("a", { href: addressOf("audit", `trace_id=${trace_id}`) }, "All records of its trace"),
-    approval_id && h("a", { href: addressOf("approvals", approval_id) }, "Its approval"),
+    h(
+      "a",
+      { class: "button", href: addressOf("audit", `trace_id=${trace_id}`) },
+      "All records of its trace",
+    ),
+    approval_id &&
+      h("a", { class: "button", href: addressOf("approvals", approval_id) }, "Its approval"),
   ];
   openDialog(tool ?? action, [valueBlock(record), h("div", { class: "row" }, links)], "drawer");
 }
