@@ -7,7 +7,6 @@ import { startSite } from "./harness/browser.js";
 import { furnish, SCENES, SETTINGS } from "./harness/scenes.js";
 
 const { stack, visit } = await startSite(SETTINGS);
-await furnish(stack);
 
 async function seriousFaults(page, colorScheme, options) {
   await page.emulateMedia({ colorScheme });
@@ -24,6 +23,7 @@ async function seriousFaults(page, colorScheme, options) {
 }
 
 test("no screen has a serious fault", async () => {
+  await furnish(stack);
   const faults = [];
   await visit("/", async (page) => {
     for (const [scene, reach] of Object.entries(SCENES)) {
