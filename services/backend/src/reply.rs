@@ -66,7 +66,7 @@ impl Approval {
     pub(crate) fn never_ran(&self, mut error: ToolError) -> ToolError {
         if let Some(made) = PendingApproval::writes_made(&self.name, &self.arguments) {
             error.message += &format!(" That holds for the script's later calls. {made}");
-            error.effect = Effect::Done;
+            error.effect = Effect::Partial;
         }
         error
     }
@@ -84,7 +84,8 @@ pub(crate) struct CallRecord {
     /// It has not run, and waits for approval.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) pending: bool,
-    /// For a write that failed: `unknown` if it may have taken effect all the same, `done` if it has.
+    /// For a write that failed: `unknown` if it may have taken effect all the same, `done` if it has,
+    /// and `partial` for a script that made some of its writes.
     #[serde(default, skip_serializing_if = "Effect::is_none")]
     #[schema(value_type = Option<String>)]
     #[schemars(with = "Option<String>")]

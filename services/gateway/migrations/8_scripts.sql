@@ -3,10 +3,9 @@ CREATE TABLE kept_results (
     -- A version 7 UUID, so the order of ids is that of time.
     id TEXT PRIMARY KEY,
     owner TEXT NOT NULL,
-    tool TEXT NOT NULL,
     size BIGINT NOT NULL,
     expires_at BIGINT NOT NULL,
-    -- Encrypted for its owner.
+    -- Encrypted for its owner, with the names of the tools that it came from.
     reply TEXT NOT NULL
 );
 

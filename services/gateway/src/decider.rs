@@ -82,10 +82,8 @@ impl Decider {
             trail.next.as_ref().map(|next| json!({"pending_approval": next})).ok_or(error)
         });
         let status = match outcome.as_ref().map_err(|error| error.effect) {
-            // A script that fails halfway has not succeeded, whatever it has written.
-            Err(Effect::Done) if approval.held.is_script => Status::Failed,
             Ok(_) | Err(Effect::Done) => Status::Succeeded,
-            Err(Effect::None) => Status::Failed,
+            Err(Effect::None | Effect::Partial) => Status::Failed,
             Err(_) => Status::Unknown,
         };
         let outcome = outcome.map_err(|error| error.message);

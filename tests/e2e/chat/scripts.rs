@@ -26,7 +26,10 @@ async fn a_model_is_shown_the_outline_of_a_large_result_and_selects_from_it() {
     let user = json!({"name": "get_user", "params": {"user_id": "2"}, "select": ".name"});
     model.script([Act::Call(vec![("read", again), ("execute", user)]), Act::Say("Done.")]);
     backend.ask("How many, and who is user 2?", false).await;
-    assert_eq!(model.last_request().results, [r#"{"result":1000}"#, r#"{"result":"Bob"}"#]);
+    assert_eq!(
+        model.last_request().results,
+        [r#"{"_headers":{"x-total-count":"1000"},"result":1000}"#, r#"{"result":"Bob"}"#]
+    );
 }
 
 #[tokio::test]

@@ -4,11 +4,19 @@ use super::{assert_tool_error, execute, names, with_math};
 use crate::harness::{Site, eventually};
 
 #[tokio::test]
-async fn five_tools_find_describe_and_run_the_others() {
+async fn a_few_tools_find_describe_and_run_the_others() {
     let site = Site::new();
     let (gateway, _running) = with_math(&site).await;
-    let five = ["list_agents", "list_skills", "list_tools", "get_details", "execute"];
-    assert_eq!(gateway.tool_names("/mcp").await, five);
+    let few = [
+        "list_agents",
+        "list_skills",
+        "list_tools",
+        "get_details",
+        "execute",
+        "read",
+        "run_script",
+    ];
+    assert_eq!(gateway.tool_names("/mcp").await, few);
 
     let found = gateway.call("list_tools", json!({"query": "square root", "limit": 1})).await.ok();
     assert_eq!(names(&found["tools"]), ["square_root"]);

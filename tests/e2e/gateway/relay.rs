@@ -43,6 +43,8 @@ async fn every_uri_and_link_leads_back_to_its_own_server() {
         execute(&gateway, "one__link", json!({})).await["content"][0]["uri"],
         "note://unlisted"
     );
+    let script = json!({"code": "return (await tools.one__link()).content[0].uri"});
+    assert_eq!(gateway.call("run_script", script).await.ok()["result"], "note://unlisted");
     let _two = add(&gateway, "two", json!({})).await;
 
     let listed =

@@ -94,7 +94,7 @@ async fn a_caller_is_told_of_and_given_only_what_it_may_use() {
         told.contains("south") && !told.contains("north") && !told.contains("query_"),
         "{told}"
     );
-    assert_eq!(limited.tool_names("/mcp").await.len(), 5);
+    assert_eq!(limited.tool_names("/mcp").await.len(), 7);
     assert!(limited.rpc("/mcp", "tools/call", call).await["error"].is_object());
     limited.call("list_tools", json!({"source": "north"})).await.assert_problem(404, "are: south.");
 }

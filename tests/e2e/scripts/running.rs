@@ -16,9 +16,9 @@ async fn a_script_reads_together_catches_errors_and_keeps_long_integers() {
         const caught = await tools.shop__order({body: {status: 404}}).catch((error) => error.kind);
         const {id} = await tools.shop__order({body: {id: 9007199254740993n}});
         [7].forEach(async (n) => await tools.shop__order({body: {n}}));
-        return [(await tools.shop__items({count: 5000})).length, caught, id + 1n, atob(btoa("a"))];"#;
+        return [(await tools.shop__items({count: 5000})).length, caught, id + 1n, new TextDecoder().decode(Uint8Array.fromBase64("w7w="))];"#;
     let ended = value(run(&gateway, code).await);
-    assert_eq!(ended["result"], json!([5000, "not_found", 9007199254740994u64, "a"]));
+    assert_eq!(ended["result"], json!([5000, "not_found", 9007199254740994u64, "ü"]));
     assert_eq!(
         (&ended["logs"], &ended["calls"][3]),
         (&json!([r#"met 3 {"of":3}"#]), &json!({"tool": "shop__order", "outcome": "error"}))
@@ -46,6 +46,13 @@ async fn an_uncaught_error_names_its_line_and_the_writes_and_one_in_doubt_is_not
             .await;
     assert_fails(&failed, &["line 3", "shop__items", r#"were done: shop__order {"body":{"n":1}}"#]);
     assert_fails(&run(&gateway, "return {all: tools.shop__items({count: 1})}").await, &["`await`"]);
+
+    assert_eq!(failed["_meta"]["toolyard/effect"], "partial");
+    let stray =
+        "[1].forEach(async () => { await tools.shop__items({count: 0});\nnull.x }); return 1";
+    assert_fails(&run(&gateway, stray).await, &["line 2", "TypeError"]);
+    let paging = "return (await tools.shop__items({count: 2}))._headers['x-total-count']";
+    assert_eq!(value(run(&gateway, paging).await)["result"], "2");
 
     let retrying = "for (let n = 0; n < 3; n++) await tools.shop__order({body: {status: 502}}).catch(() => {})";
     assert_eq!(value(run(&gateway, retrying).await)["calls"][0]["outcome"], "unknown");

@@ -27,6 +27,16 @@ async fn a_filter_sees_the_whole_reply_and_no_environment_and_a_bad_one_costs_no
         (2, ".[1] | {name}", json!({"name": "Item 1"})),
         (2, ".[].id", json!({"result": [0, 1]})),
         (2, ".[] | select(.id > 5)", json!({"result": []})),
+        (
+            2,
+            r#"map(select(.id | IN(1, 5)) | [.id, "a\"b", null] | @csv)"#,
+            json!({"result": [r#"1,"a""b","#]}),
+        ),
+        (
+            1,
+            r#"INDEX(.id)["0"] | [.name, "a\tb", ""] | @tsv"#,
+            json!({"result": "Item 0\ta\\tb\t"}),
+        ),
         (0, "{all: env}", json!({"all": {}})),
     ] {
         assert_eq!(value(select(&gateway, count, filter).await), selection, "{filter}");
@@ -76,7 +86,14 @@ async fn a_large_result_is_outlined_and_kept_for_its_caller_on_any_replica() {
         &call(&stack.gateway.with_key(&others), "read", again.clone()).await,
         &["No result of yours"],
     );
+    assert_eq!(stack.admin.get("/audit?tool=shop__items").await.ok()["total"], 1);
+    let script = super::run(&there, "return tools.shop__items({count: 5000})").await;
+    let of_script = json!({"name": "kept_result", "params": {"id": value(script)["kept_id"]}, "select": ".result[0].id"});
+    assert_eq!(value(call(&there, "read", of_script.clone()).await)["result"], 0);
     stack.admin.post("/policies", json!({"tools": "shop__items", "action": "deny"})).await.ok();
     assert_fails(&call(&stack.gateway.with_key(&key), "read", again).await, &["A policy denies"]);
-    assert_eq!(stack.admin.get("/audit?tool=shop__items").await.ok()["total"], 1);
+    assert_fails(
+        &call(&stack.gateway.with_key(&key), "read", of_script).await,
+        &["A policy denies"],
+    );
 }

@@ -6,6 +6,7 @@ use axum::{
     Json, Router,
     extract::{Path, State},
     http::StatusCode,
+    response::IntoResponse,
     routing::{get, post},
 };
 use serde_json::{Value, json};
@@ -49,12 +50,9 @@ impl Shop {
     }
 }
 
-async fn items(Path(count): Path<u64>) -> Json<Value> {
-    Json(
-        (0..count)
-            .map(|id| json!({"id": id, "name": format!("Item {id}"), "about": "x".repeat(70)}))
-            .collect(),
-    )
+async fn items(Path(count): Path<u64>) -> impl IntoResponse {
+    let item = |id| json!({"id": id, "name": format!("Item {id}"), "about": "x".repeat(70)});
+    ([("x-total-count", count.to_string())], Json(Value::from_iter((0..count).map(item))))
 }
 
 /// An order may ask never to be answered, or for a status.

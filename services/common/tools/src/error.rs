@@ -45,6 +45,8 @@ pub enum Effect {
     Done,
     /// The call went out, and may have been done.
     Unknown,
+    /// A script made some of its writes, and then stopped.
+    Partial,
 }
 
 /// A call that has not run, and is kept until someone approves or rejects it.
@@ -92,6 +94,9 @@ impl Effect {
         match self {
             Self::None => None,
             Self::Done => Some("The call itself was done. Do not send it again."),
+            Self::Partial => {
+                Some("The rest was not done. Running all of it again would repeat those writes.")
+            }
             Self::Unknown => {
                 Some("A write may still have taken effect: check before you send it again.")
             }

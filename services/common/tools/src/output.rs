@@ -46,16 +46,31 @@ impl ToolOutput {
         self
     }
 
-    /// The result as its upstream sent it, and the headers of an HTTP reply.
+    /// The result as its upstream sent it, and the headers of an HTTP reply. One with a link, an image
+    /// or the like is `{"content": [...]}`.
     #[doc(hidden)]
     pub fn into_reply(self) -> (Value, Value) {
         let (mut texts, mut headers) = (Vec::new(), json!({}));
+        let is_text = |content: &Content| match content {
+            Content::Block(block) => {
+                block["type"] == "text" || block["resource"]["text"].is_string()
+            }
+            Content::Text(_) => true,
+        };
+        if self.structured.is_none() && !self.content.iter().all(is_text) {
+            return (self.into_json(), headers);
+        }
         for content in self.content {
             match content {
                 Content::Text(text) => texts.push(text),
                 Content::Block(block) => match block["_meta"].get(HEADERS) {
                     Some(sent) => headers = sent.clone(),
-                    None => texts.extend(block["resource"]["text"].as_str().map(str::to_owned)),
+                    None => texts.extend(
+                        block["text"]
+                            .as_str()
+                            .or(block["resource"]["text"].as_str())
+                            .map(str::to_owned),
+                    ),
                 },
             }
         }

@@ -89,6 +89,11 @@ impl Held {
         if self.binding.as_ref().is_none_or(|binding| *binding == target.binding()) {
             return Ok(());
         }
+        if self.is_script {
+            let message =
+                format!("{} was changed while it waited, so it did not go on.", self.name);
+            return Err(ToolError::conflict(message));
+        }
         Err(ToolError::conflict(format!(
             "{} did not run, as {} was changed while the call waited, and it would now go \
              elsewhere. Make the call again.",

@@ -51,7 +51,7 @@ impl Trail {
         let any = |fate| self.writes.iter().any(|write| write.outcome == fate);
         match (any(Fate::Unknown), any(Fate::Ok)) {
             (true, _) => Effect::Unknown,
-            (false, true) => Effect::Done,
+            (false, true) => Effect::Partial,
             (false, false) => Effect::None,
         }
     }

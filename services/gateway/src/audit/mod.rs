@@ -201,7 +201,7 @@ impl Entry {
     pub(crate) fn end<T>(mut self, outcome: Result<T, ToolError>) -> Result<T, ToolError> {
         self.record.outcome = match outcome.as_ref().map_err(|error| (error.kind, error.effect)) {
             Ok(_) => Outcome::Ok,
-            Err((_, Effect::Done)) if !self.is_script => Outcome::Ok,
+            Err((_, Effect::Done)) => Outcome::Ok,
             Err((_, Effect::Unknown)) if self.is_write || self.is_script => Outcome::Unknown,
             Err((ErrorKind::Denied, _)) => Outcome::Denied,
             Err((ErrorKind::NeedsApproval, _)) => Outcome::Pending,

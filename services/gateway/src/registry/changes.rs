@@ -75,12 +75,14 @@ impl Registry {
             self.store.remove(Kind::KnownTools, &name).await.map_err(store_error)?;
         }
         self.put_source(&name, &record, revision).await?;
-        if let Some(source) = self.catalogue.snapshot().contents.sources.get(&*name)
-            && source.probe_within(FIRST_ANSWER).await.is_err_and(|it| it.refuses_credential())
-        {
-            self.discover_auth(&name).await.map_err(|error| error.with_effect(Effect::Done))?;
-        }
-        Ok(())
+        let Some(source) = self.catalogue.snapshot().contents.sources.get(&*name).cloned() else {
+            return Ok(());
+        };
+        let settled = match source.probe_within(FIRST_ANSWER).await {
+            Err(error) if error.refuses_credential() => self.discover_auth(&name).await,
+            _ => self.trust_first_list(&name, &source).await,
+        };
+        settled.map_err(|error| error.with_effect(Effect::Done))
     }
 
     async fn discover_auth(&self, name: &str) -> Result<(), ToolError> {

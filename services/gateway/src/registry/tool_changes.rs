@@ -48,6 +48,19 @@ impl Registry {
         }
     }
 
+    /// Takes a new server's list on trust now, so that a change right after it is one.
+    pub(super) async fn trust_first_list(
+        &self,
+        name: &str,
+        source: &Source,
+    ) -> Result<(), ToolError> {
+        let specs = source.tools.as_deref().map(versions).unwrap_or_default();
+        let first = |known: Option<Known>| {
+            ((known.is_none() && !specs.is_empty()).then(|| Known::first(&specs)), ())
+        };
+        self.revise_known(name, first).await
+    }
+
     pub(crate) async fn accept_tool(&self, tool: &str, digest: &str) -> Result<(), ToolError> {
         let snapshot = self.current().await?;
         let source = source_of(tool).and_then(|name| snapshot.contents.sources.get_key_value(name));

@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use sqlx::AnyPool;
-use toolyard_runtime::Identity;
 use toolyard_sql::read_error;
 use toolyard_tools::{Annotations, CallContext, JsonObject, ToolError, ToolOutput, ToolSpec};
 use uuid::Uuid;
@@ -46,17 +45,18 @@ impl KeptResults {
     /// Returns its id. The oldest go when there are too many.
     pub(super) async fn keep(
         &self,
-        whole: &Whole<'_>,
+        whole: &Whole,
         context: &CallContext,
     ) -> Result<String, ToolError> {
         let (id, owner) = (Uuid::now_v7().to_string(), owner_of(context));
-        let reply =
-            self.vault.encrypt_as_text(&purpose(&id, &owner), &(&whole.reply, &whole.headers))?;
-        sqlx::query("INSERT INTO kept_results (id, owner, tool, size, expires_at, reply) VALUES ($1, $2, $3, $4, $5, $6)")
+        let reply = self.vault.encrypt_as_text(
+            &purpose(&id, &owner),
+            &(&whole.tools, &whole.reply, &whole.headers),
+        )?;
+        sqlx::query("INSERT INTO kept_results (id, owner, size, expires_at, reply) VALUES ($1, $2, $3, $4, $5)")
             .bind(&id)
             .bind(&owner)
-            .bind(whole.tool)
-            .bind(reply.len() as i64)
+                .bind(reply.len() as i64)
             .bind(now() + millis(LIFE))
             .bind(reply)
             .execute(&self.pool)
@@ -84,21 +84,16 @@ impl KeptResults {
         prune.execute(&self.pool).await.map(drop)
     }
 
-    /// The tool, its reply and the reply's headers.
-    async fn read(
-        &self,
-        id: &str,
-        context: &CallContext,
-    ) -> Result<(String, Value, Value), ToolError> {
+    async fn read(&self, id: &str, context: &CallContext) -> Result<Whole, ToolError> {
         let owner = owner_of(context);
-        let select = sqlx::query_as(
-            "SELECT tool, reply FROM kept_results WHERE id = $1 AND owner = $2 AND expires_at > $3",
+        let select = sqlx::query_scalar(
+            "SELECT reply FROM kept_results WHERE id = $1 AND owner = $2 AND expires_at > $3",
         );
         let row =
             select.bind(storable(id)).bind(&owner).bind(now()).fetch_optional(&self.pool).await;
-        let opened = row.map_err(read_error)?.and_then(|(tool, reply): (String, String)| {
-            let (reply, headers) = self.vault.decrypt_text(&purpose(id, &owner), &reply)?;
-            Some((tool, reply, headers))
+        let opened = row.map_err(read_error)?.and_then(|reply: String| {
+            let (tools, reply, headers) = self.vault.decrypt_text(&purpose(id, &owner), &reply)?;
+            Some(Whole { tools, reply, headers, id: Some(id.to_owned()) })
         });
         opened.ok_or_else(|| {
             ToolError::not_found(
@@ -109,7 +104,7 @@ impl KeptResults {
 }
 
 impl Checkpoint {
-    /// Only for a caller who may still use the tool that gave it.
+    /// Only for a caller who may still use every tool that it came from.
     pub(crate) async fn read_kept(
         &self,
         arguments: JsonObject,
@@ -118,19 +113,22 @@ impl Checkpoint {
         let id = arguments.get("id").and_then(Value::as_str);
         let id = id
             .ok_or_else(|| ToolError::invalid(format!("{KEPT_RESULT} needs the result's `id`.")))?;
-        let (tool, reply, headers) = self.kept.read(id, context).await?;
+        let whole = self.kept.read(id, context).await?;
         let mut judged = context.clone();
         (judged.only_reads, judged.script) = (false, None);
-        self.judge(Request::call(&tool), &judged).await?;
-        if context.whole_result.is_some() {
-            return ToolOutput::json(reply);
+        for tool in &whole.tools {
+            self.judge(Request::call(tool), &judged).await?;
         }
-        self.show(Whole { tool: &tool, reply, headers, id: Some(id.to_owned()) }, context).await
+        if context.whole_result.is_some() {
+            return ToolOutput::json(whole.reply);
+        }
+        self.show(whole, context).await
     }
 }
 
+/// A person's other keys may have fewer rights, so a result is kept for one credential.
 fn owner_of(context: &CallContext) -> String {
-    storable(Identity::from(context).owner())
+    storable(context.caller.as_ref().map_or("", |caller| caller.credential()))
 }
 
 fn purpose(id: &str, owner: &str) -> String {

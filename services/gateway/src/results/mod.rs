@@ -3,6 +3,8 @@
 mod kept;
 mod outline;
 
+use std::collections::BTreeSet;
+
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 use toolyard_runtime::Settings;
@@ -26,8 +28,9 @@ pub(crate) struct ResultLimits {
 }
 
 /// A tool's reply as its upstream sent it.
-struct Whole<'a> {
-    tool: &'a str,
+struct Whole {
+    /// Those that it came from: one, or a script and all that it called.
+    tools: BTreeSet<String>,
     reply: Value,
     headers: Value,
     /// Set once it is kept.
@@ -80,11 +83,17 @@ impl Checkpoint {
             return Ok(if target.is_of_server { cut(output, self.limits.shown) } else { output });
         }
         let (reply, headers) = output.clone().into_reply();
-        if context.select.is_none() && !reply.is_object() && !reply.is_array() {
+        let is_json = output.structured.is_some()
+            || output.content.iter().all(|it| matches!(it, Content::Text(_)));
+        if context.select.is_none() && (reply.is_string() || !is_json) {
             return Ok(cut(output, self.limits.shown));
         }
-        let mut shown =
-            self.show(Whole { tool: &target.name, reply, headers, id: None }, context).await?;
+        let calls = reply["calls"].as_array().filter(|_| target.script().is_some());
+        let called = calls.into_iter().flatten().filter(|call| call["outcome"] == "ok");
+        let called =
+            called.filter_map(|call| call["tool"].as_str()).filter(|&it| it != KEPT_RESULT);
+        let tools = called.chain([target.name.as_str()]).map(str::to_owned).collect();
+        let mut shown = self.show(Whole { tools, reply, headers, id: None }, context).await?;
         let is_media = |block: &Value| block["type"] == "image" || block["type"] == "audio";
         let media = output
             .content
@@ -94,11 +103,7 @@ impl Checkpoint {
         Ok(shown)
     }
 
-    async fn show(
-        &self,
-        mut whole: Whole<'_>,
-        context: &CallContext,
-    ) -> Result<ToolOutput, ToolError> {
+    async fn show(&self, mut whole: Whole, context: &CallContext) -> Result<ToolOutput, ToolError> {
         let mut selection = None;
         if let Some(filter) = &context.select {
             match self.sandbox.filter(filter, &whole.reply, Outputs::All, context).await {
@@ -138,14 +143,14 @@ impl Checkpoint {
     }
 
     /// Keeps the reply if it can, and says how to select from it.
-    async fn advice(&self, whole: &mut Whole<'_>, context: &CallContext) -> String {
+    async fn advice(&self, whole: &mut Whole, context: &CallContext) -> String {
         if whole.id.is_none() {
             whole.id = self.kept.keep(whole, context).await.ok();
         }
         match &whole.id {
             Some(id) => format!(
                 "The whole reply is kept for 10 minutes. To get a part of it without calling again, \
-                 use read or execute with {}.",
+                 use read or execute with {}. If you have neither, ask the tool for less.",
                 json!({"name": KEPT_RESULT, "params": {"id": id}, "select": "a jq filter"})
             ),
             None => "To get a part of a reply, give execute a jq filter as `select`.".to_owned(),

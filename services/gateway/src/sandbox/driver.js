@@ -13,6 +13,8 @@
   let logs = [];
   /** @type {{ result?: unknown, failure?: string } | undefined} */
   let ending;
+  /** @type {Map<Promise<unknown>, unknown>} */
+  const uncaught = new Map();
   let [now, seed, logRoom] = [0, 0, MOST_LOG_BYTES];
 
   /** @type {(json: string, isMarked: boolean) => any} */
@@ -54,6 +56,12 @@
     });
   }
 
+  /** @type {(reply: any, headers: object) => unknown} */
+  function withHeaders(reply, headers) {
+    const takesThem = typeof reply === "object" && reply !== null && !("_headers" in reply);
+    return takesThem ? Object.defineProperty(reply, "_headers", { value: headers }) : reply;
+  }
+
   /** @type {(thrown: any) => void} */
   function fail(thrown) {
     const line = /\bscript:(\d+)/.exec(thrown?.stack ?? "")?.[1];
@@ -83,7 +91,19 @@
   for (const name of ["performance", "WeakRef", "FinalizationRegistry", "Atomics", "SharedArrayBuffer"]) {
     delete globalThis[name];
   }
-  globalThis.console = { log, info: log, warn: log, error: log, debug: log };
+  Object.defineProperty(globalThis, "toolyard/rejected", {
+    value: (promise, reason, isHandled) => (isHandled ? uncaught.delete(promise) : uncaught.set(promise, reason)),
+  });
+  globalThis.console = new Proxy({}, { get: () => log });
+  globalThis.TextEncoder = class {
+    encode = (text = "") => Uint8Array.from(unescape(encodeURIComponent(text)), (byte) => byte.charCodeAt(0));
+  };
+  globalThis.TextDecoder = class {
+    constructor(encoding = "utf-8") {
+      if (!/^utf-?8$/i.test(encoding)) throw new RangeError("only UTF-8 can be decoded");
+    }
+    decode = (bytes) => decodeURIComponent(new Uint8Array(bytes).toHex().replace(/../g, "%$&"));
+  };
   globalThis.tools = new Proxy(
     {},
     {
@@ -99,6 +119,9 @@
 
     /** @type {(result: unknown) => void} */
     end(result) {
+      if (result === undefined && logRoom === MOST_LOG_BYTES) {
+        log("The script returned nothing. It is the body of a function, so end it with `return`.");
+      }
       ending = { result };
     },
 
@@ -115,7 +138,7 @@
       for (const [at, { call, resolve, reject, error }] of waiting.entries()) {
         const outcome = given.outcomes[at];
         if (outcome.error) reject(Object.assign(error, { name: "ToolError", tool: call.tool }, outcome.error));
-        else resolve(outcome.ok);
+        else resolve(withHeaders(outcome.ok, outcome.headers));
       }
     },
 
@@ -124,6 +147,7 @@
       const told = logs;
       [waiting, issued, logs] = [ending?.failure ? [] : issued, [], []];
       if (waiting.length) return stringify({ calls: waiting.map((it) => it.call), logs: told }, toJson);
+      if (uncaught.size && !ending?.failure) fail(uncaught.values().next().value);
       ending ??= { failure: "The script waits for a promise that nothing will settle." };
       try {
         return stringify({ ...ending, logs: told }, toJson);

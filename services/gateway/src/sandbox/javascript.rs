@@ -11,7 +11,7 @@ use serde_json::{Value, json, value::RawValue};
 use toolyard_tools::JsonObject;
 
 use super::{
-    COMPUTING_TIME, Report,
+    COMPUTING_TIME, LARGEST_REPORT, Report,
     numbers::{mark_long_integers, restore_long_integers},
 };
 
@@ -35,6 +35,7 @@ impl Script {
             runtime.set_max_stack_size(STACK);
             let watched = deadline.clone();
             runtime.set_interrupt_handler(Some(Box::new(move || is_past(watched.get()))));
+            runtime.set_host_promise_rejection_tracker(Some(Box::new(track_rejection)));
             let context = Context::full(&runtime)?;
             let driver = context.with(|ctx| {
                 ctx.eval::<Object<'_>, _>(DRIVER).map(|it| Persistent::save(&ctx, it))
@@ -116,11 +117,30 @@ fn function_of<'js>(ctx: &Ctx<'js>, code: &str) -> rquickjs::Result<Function<'js
     ctx.eval_with_options(format!("(async function () {{{code}\n}})"), options)
 }
 
+fn track_rejection<'js>(
+    ctx: Ctx<'js>,
+    promise: rquickjs::Value<'js>,
+    reason: rquickjs::Value<'js>,
+    is_handled: bool,
+) {
+    let track = ctx.globals().get::<_, Function<'js>>("toolyard/rejected");
+    // It fails only when the engine is out of memory or of time, which is reported by itself.
+    if track.and_then(|track| track.call::<_, ()>((promise, reason, is_handled))).is_err() {
+        ctx.catch();
+    }
+}
+
 fn call(driver: &Object<'_>, name: &str, json: &str, is_marked: bool) -> rquickjs::Result<()> {
     driver.get::<_, Function<'_>>(name)?.call((json, is_marked))
 }
 
 fn read(text: &str) -> Report {
+    if text.len() > LARGEST_REPORT {
+        return Report::of(Err(format!(
+            "The script passed its limit of {} MiB of output.",
+            LARGEST_REPORT >> 20
+        )));
+    }
     let parsed = text.parse::<Value>().and_then(|mut report| {
         restore_long_integers(&mut report);
         serde_json::from_str(&report.to_string())

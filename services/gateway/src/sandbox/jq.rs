@@ -13,13 +13,24 @@ use super::Outputs;
 /// These would show the environment, or write where nobody reads.
 const LEFT_OUT: [&str; 2] = ["env", "stderr_empty"];
 const STAND_INS: &str = "def env: {}; def stderr_empty: empty;";
+/// What jq has and jaq lacks.
+const ADDITIONS: &str = r#"
+    def IN(choices): . as $it | any(choices; . == $it);
+    def IN(values; choices): any(values; IN(choices));
+    def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);
+    def INDEX(key): INDEX(.[]; key);
+    def cells(text): map(if type == "string" then text elif . == null then "" else tojson end);
+    def swap($from; $to): split($from) | join($to);
+    def @csv: cells("\"" + swap("\""; "\"\"") + "\"") | join(",");
+    def @tsv: cells(swap("\\"; "\\\\") | swap("\t"; "\\t") | swap("\n"; "\\n") | swap("\r"; "\\r")) | join("\t");
+"#;
 const MOST_OUTPUTS: usize = 1_000_000;
 
 /// With no input, only compiles it.
 pub(super) fn evaluate(code: &str, input: Option<&str>, outputs: Outputs) -> Result<Value, String> {
-    let stand_ins = load::parse(STAND_INS, |parser| parser.defs()).unwrap_or_default();
-    let definitions =
-        jaq_core::defs().chain(stand_ins).chain(jaq_std::defs()).chain(jaq_json::defs());
+    let parse = |text| load::parse(text, |parser| parser.defs()).unwrap_or_default();
+    let definitions = jaq_core::defs().chain(parse(STAND_INS)).chain(jaq_std::defs());
+    let definitions = definitions.chain(jaq_json::defs()).chain(parse(ADDITIONS));
     let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
     let functions = functions.filter(|(name, ..)| !LEFT_OUT.contains(name));
     let arena = Arena::default();
@@ -29,7 +40,7 @@ pub(super) fn evaluate(code: &str, input: Option<&str>, outputs: Outputs) -> Res
         let undefined = errors.iter().flat_map(|(_, undefined)| undefined);
         let undefined =
             undefined.map(|(name, kind)| format!("There is no {} `{name}`.", kind.as_str()));
-        format!("The filter is not valid jq. {}", undefined.collect::<Vec<_>>().join(" "))
+        format!("The filter cannot be used. {}", undefined.collect::<Vec<_>>().join(" "))
     })?;
     let Some(input) = input else { return Ok(Value::Null) };
     let input =

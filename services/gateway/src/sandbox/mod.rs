@@ -22,6 +22,7 @@ use self::workers::Workers;
 
 /// How long a filter, or a script between its calls all told, may compute.
 const COMPUTING_TIME: Duration = Duration::from_secs(5);
+const LARGEST_REPORT: usize = 16 << 20;
 const LONGEST_FILTER: usize = 16 << 10;
 const SOUND_FILTERS: NonZeroUsize = NonZeroUsize::new(256).expect("it is not zero");
 
@@ -48,7 +49,7 @@ pub(crate) enum Order<'a> {
         seed: u32,
         now: i64,
     },
-    /// The outcome of each call of the last report: `{ok}` or `{error}`.
+    /// The outcome of each call of the last report: `{ok, headers}` or `{error}`.
     Resume {
         outcomes: Vec<Box<RawValue>>,
         now: i64,

@@ -15,7 +15,7 @@ use toolyard_base::child;
 use toolyard_tools::{ErrorKind, ToolError};
 
 use super::{
-    COMPUTING_TIME, Order, Report,
+    COMPUTING_TIME, LARGEST_REPORT, Order, Report,
     child::{FLAG, MEMORY},
 };
 
@@ -25,7 +25,6 @@ const MOST_OF_ONE_CALLER: usize = 8;
 const WAIT_FOR_A_PLACE: Duration = Duration::from_secs(2);
 const MOST_IDLE: usize = 8;
 const IDLE_LIFE: Duration = Duration::from_secs(60);
-const LARGEST_REPORT: usize = 16 << 20;
 const LONGEST_COMPLAINT: u64 = 4 << 10;
 /// A script is first given the chance to stop itself, as it can then name its line.
 const GRACE: Duration = Duration::from_secs(1);

@@ -33,7 +33,7 @@ pub(super) struct Entry {
     pub(super) call: Call,
     pub(super) writes: bool,
     pub(super) fate: Fate,
-    /// What the script is given: `{ok}` or `{error}`.
+    /// What the script is given: `{ok, headers}` or `{error}`.
     pub(super) outcome: Option<Box<RawValue>>,
 }
 
@@ -71,7 +71,10 @@ impl Entry {
             Err(_) => Fate::Unknown,
         };
         let told = match outcome {
-            Ok(output) => json!({"ok": output.into_reply().0}),
+            Ok(output) => {
+                let (reply, headers) = output.into_reply();
+                json!({"ok": reply, "headers": headers})
+            }
             Err(error) => json!({"error": {
                 "message": format!("{}: {}", self.call.tool, error.explanation()),
                 "kind": kind_of(&error),

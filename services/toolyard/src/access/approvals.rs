@@ -5,10 +5,12 @@ use std::process::ExitCode;
 use anyhow::bail;
 use clap::{Args, Subcommand};
 use reqwest::Method;
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
     admin::{GATEWAY_PORT, cell, list_all, print_list},
+    chat::Approval,
     client::{Client, ClientArgs},
     output::{printable, say},
 };
@@ -64,9 +66,13 @@ async fn decide(gateway: &Client, id: &str, approve: bool, as_json: bool) -> any
     let name = printable(&cell(&approval["name"]));
     match (as_json, approval.get("result")) {
         (true, _) => say(approval.to_string())?,
+        (false, _) if approval["next_approval"].is_object() => {}
         (false, Some(result)) => say(format!("{result:#}"))?,
         (false, None) if !approve => say(format!("Rejected the call of {name}."))?,
         (false, None) => {}
+    }
+    if let Ok(next) = Approval::deserialize(&approval["next_approval"]) {
+        return Err(next.into());
     }
     match approval["error"].as_str() {
         Some(error) if approval["status"] == "failed" => {

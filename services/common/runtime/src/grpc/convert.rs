@@ -24,10 +24,11 @@ const ERROR_KINDS: [(ErrorKind, wire::ErrorKind); 11] = [
     (ErrorKind::Cancelled, wire::ErrorKind::Cancelled),
 ];
 
-const EFFECTS: [(Effect, wire::Effect); 3] = [
+const EFFECTS: [(Effect, wire::Effect); 4] = [
     (Effect::None, wire::Effect::None),
     (Effect::Done, wire::Effect::Done),
     (Effect::Unknown, wire::Effect::Unknown),
+    (Effect::Partial, wire::Effect::Partial),
 ];
 
 const INGEST_FAILURE_KINDS: [(ErrorKind, wire::IngestFailureKind); 5] = [
