@@ -55,6 +55,13 @@ async fn markdown_becomes_a_bounded_tree_without_html_images_or_scripts() {
     let head = &inline("a|b\n-|-:\n1|2").await[0];
     assert_eq!(head["children"][1], json!({"tag": "th", "align": "right", "children": ["b"]}));
 
+    let document = json!({"text": "é ü *b* [c](../d.md#e)", "is_document": true, "mark": [2, 7]});
+    let (mark, tree) =
+        (|text| element("mark", json!([text])), backend.post("/api/markdown", document));
+    let link = json!({"tag": "span", "target": "../d.md#e", "children": ["c"]});
+    let expected = json!(["é ", mark("ü "), element("em", json!([mark("b")])), " ", link]);
+    assert_eq!(tree.await.ok()["nodes"][0]["children"], expected);
+
     let deep = post(&format!("{} bottom\n\nafter", ">".repeat(50_000))).await.ok();
     assert!(deep["nodes"][0].to_string().contains("bottom"));
     assert_eq!(deep["nodes"][1], element("p", json!(["after"])));

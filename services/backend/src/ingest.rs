@@ -58,6 +58,9 @@ pub(crate) struct DocumentStatus {
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "sentence")]
     #[schema(value_type = Option<String>)]
     pub(crate) error: Option<ToolError>,
+    /// Set if it failed because its id is taken.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    exists: bool,
     /// Set if it is not stored yet because a policy holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pending_approval: Option<Box<Approval>>,
@@ -98,7 +101,7 @@ pub(crate) async fn ingest(
         };
         for (document_id, title) in waiting {
             let (status, error, warnings) = ("failed", Some(error.clone()), Vec::new());
-            let status = DocumentStatus { document_id, title, status, chunks: 0, error, pending_approval: None, warnings };
+            let status = DocumentStatus { document_id, title, status, chunks: 0, error, exists: false, pending_approval: None, warnings };
             yield IngestEvent::Finished(status);
         }
     })
@@ -150,6 +153,7 @@ impl From<ingest_response::Event> for IngestEvent {
                     document_id: status.document_id,
                     title: status.title,
                     chunks: status.chunks,
+                    exists: error.as_ref().is_some_and(|it| it.kind == ErrorKind::Conflict),
                     pending_approval: error.as_ref().and_then(Approval::of).map(Box::new),
                     error,
                     warnings: status.warnings,

@@ -6,6 +6,7 @@ mod callers;
 mod cautious;
 mod chat;
 mod chat_tool;
+mod citations;
 mod config;
 mod context;
 mod conversations;

@@ -99,6 +99,21 @@ pub(crate) struct CallRecord {
     /// What the model was shown in place of a result that was too large for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) outline: Option<Value>,
+    /// It waited for approval and did not run, as that was `rejected` or has `expired`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    #[schemars(with = "Option<String>")]
+    pub(crate) approval: Option<Unapproved>,
+    /// What the model wrote before it. A stream has sent that as `text`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) preamble: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Unapproved {
+    Rejected,
+    Expired,
 }
 
 impl CallRecord {

@@ -11,7 +11,7 @@ use toolyard_tools::{ErrorKind, ToolError};
 pub(crate) use self::earlier::Earlier;
 use crate::document::Chunk;
 use crate::formats::Block;
-use crate::graph::address_of_link;
+use crate::graph::address_within;
 
 /// Bounds the memory that one document's vectors take.
 const MAX_CHUNKS: usize = 200_000;
@@ -72,10 +72,7 @@ impl Chunker<'_> {
     }
 
     fn address(&self, target: &str) -> Option<String> {
-        match target.starts_with('/') {
-            true => address_of_link(self.document_id, &format!("/{}{target}", self.root)),
-            false => address_of_link(self.document_id, target),
-        }
+        address_within(self.root, self.document_id, target)
     }
 
     fn context(&self, section: &str) -> String {

@@ -42,6 +42,9 @@ pub(crate) struct Origin {
     /// The version of the parser that read it.
     pub parser: u32,
     pub is_markdown: Option<bool>,
+    /// Sentences about the parts of its file that could not be read, or not well.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// What is shown of a document with each of its passages, and in lists.
@@ -87,6 +90,8 @@ pub(crate) struct Passage {
     /// The page, from 1, in a document that has pages.
     pub page: Option<u32>,
     pub text: String,
+    /// `get_document` finds the passage by it.
+    pub anchor: String,
     #[serde(flatten)]
     pub label: Label,
     pub score: f64,
@@ -96,12 +101,21 @@ pub(crate) struct Passage {
     /// The document whose link or mention led to this passage.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reached_from: Option<Referrer>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matched_words: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct Referrer {
     pub document_id: String,
     pub title: String,
+}
+
+impl Origin {
+    /// The folder in a document's id that a link such as `/guide.md` starts from.
+    pub(crate) fn root<'a>(&self, collection: &'a str) -> &'a str {
+        if self.version.is_some() { collection } else { "" }
+    }
 }
 
 impl Label {
@@ -132,6 +146,12 @@ pub(crate) fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Stri
         hash.update(part);
     }
     hex::encode(hash.finalize())
+}
+
+/// Names a passage within its document, also after an edit of other passages.
+pub(crate) fn anchor(section: &str, page: Option<u32>, text: &str) -> String {
+    let page = page.unwrap_or_default().to_le_bytes();
+    fingerprint([section.as_bytes(), &page, text.as_bytes()])[..8].to_owned()
 }
 
 /// A readable id for a document that was given none. Two documents share it only if they are the

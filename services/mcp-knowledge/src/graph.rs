@@ -8,7 +8,7 @@ mod titles;
 
 use std::collections::BTreeSet;
 
-pub(crate) use addresses::address_of_link;
+pub(crate) use addresses::address_within;
 pub(crate) use titles::{Titles, title_key};
 
 use crate::document::Document;

@@ -93,6 +93,7 @@ impl Submission {
             version: self.synced.as_ref().map(|synced| synced.version.clone()),
             parser,
             is_markdown: Some(is_markdown),
+            warnings: Vec::new(),
         }
     }
 
@@ -122,7 +123,8 @@ impl KnowledgeBase {
             let is_same =
                 old.fingerprint == fingerprint && old.collection == submission.collection.name();
             let is_kept = if_exists == IfExists::RefuseChange;
-            if is_same && (is_kept || old.origin == origin && if_exists != IfExists::Refuse) {
+            let is_read_alike = Origin { warnings: Vec::new(), ..old.origin.clone() } == origin;
+            if is_same && (is_kept || is_read_alike && if_exists != IfExists::Refuse) {
                 let (title, outcome) = (old.title.clone(), Outcome::Unchanged);
                 return Ok(Stored {
                     title,
@@ -147,7 +149,7 @@ impl KnowledgeBase {
             updated_at: Some(
                 synced.updated_at.unwrap_or_else(|| Timestamp::now().as_millisecond()),
             ),
-            origin,
+            origin: Origin { warnings: parsed.warnings.clone(), ..origin },
             title,
             tags: clean_tags(tags.iter().chain(&parsed.tags))?,
             fingerprint,

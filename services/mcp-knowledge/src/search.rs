@@ -10,6 +10,7 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use toolyard_retrieval::text;
 use toolyard_tools::ToolError;
 
 use crate::base::{KnowledgeBase, embed_error};
@@ -163,6 +164,18 @@ impl KnowledgeBase {
             })
         });
         Ok(passages.collect())
+    }
+}
+
+impl Found {
+    pub(crate) fn note_matched_words(&mut self, question: &str) {
+        let question = self.corrected_question.as_deref().unwrap_or(question);
+        let question = &question[..question.floor_char_boundary(MAX_QUERY_BYTES)];
+        for passage in &mut self.passages {
+            let Passage { document_id, title, section, text, .. } = &*passage;
+            let shown = format!("{document_id}\n{title}\n{section}\n{text}");
+            passage.matched_words = Some(text::matched_words(question, &shown));
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use toolyard_tools::ToolError;
 
 use crate::collection::Collection;
-use crate::document::{Chunk, Document, Label, Origin, Passage};
+use crate::document::{Chunk, Document, Label, Origin, Passage, anchor};
 use crate::graph::Name;
 use crate::rights::View;
 
@@ -207,7 +207,9 @@ fn passage(row: PassageRow) -> Result<(ChunkKey, Passage)> {
     let (key, section, page, text, document_id, title, collection, updated_at, origin) = row;
     let label = Label::new(&document_id, collection, updated_at, from_json(&origin)?);
     let page = page.map(|page| page as u32);
-    let passage = Passage { document_id, title, section, page, text, label, ..Passage::default() };
+    let anchor = anchor(&section, page, &text);
+    let passage =
+        Passage { document_id, title, section, page, text, anchor, label, ..Passage::default() };
     Ok((ChunkKey(key), passage))
 }
 

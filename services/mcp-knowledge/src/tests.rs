@@ -45,6 +45,7 @@ on_both_stores! {
     documents: [
         a_document_is_added_read_in_parts_and_deleted,
         a_document_is_replaced_whole_or_skipped_if_unchanged,
+        a_document_opens_at_a_passage_and_is_found_by_its_name,
         bad_documents_are_refused_by_cause,
         lists_page_and_filter,
         documents_are_resources,

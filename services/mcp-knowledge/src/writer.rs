@@ -10,6 +10,7 @@ use tracing::Instrument;
 
 use crate::collection::{Collection, DEFAULT, MAX_COLLECTIONS, no_such};
 use crate::document::Document;
+use crate::file_names;
 use crate::graph::{Name, Titles, title_key};
 use crate::rights::Writable;
 use crate::store::{ChunkKey, Model, Result, Revision, Store, Summary, Transaction};
@@ -137,9 +138,14 @@ impl Writer {
 }
 
 fn analyse(document: Document) -> Analysed {
+    let mut of_name = file_names::index_terms(&document.id);
     let terms = document.chunks.iter().map(|chunk| {
         let searched = [document.title.as_str(), &chunk.section, &chunk.text].join("\n");
-        text::index_terms(&searched).join(" ")
+        let mut terms = text::index_terms(&searched);
+        // A name that repeats the title must not make its words count twice.
+        of_name.retain(|term| !terms.contains(term));
+        terms.append(&mut of_name);
+        terms.join(" ")
     });
     Analysed { terms: terms.collect(), document: Arc::new(document) }
 }

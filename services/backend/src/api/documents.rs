@@ -59,6 +59,10 @@ struct ReadQuery {
     cursor: Option<String>,
     /// Also list the documents that it links to, and those that link to it.
     links: Option<bool>,
+    /// A passage's `anchor`, to start at the part that has it.
+    anchor: Option<String>,
+    /// Also say where its pages begin, and where its links lead.
+    layout: Option<bool>,
 }
 
 /// List the documents
@@ -97,8 +101,14 @@ async fn get_document(
     id: IdSegments,
     query: Result<Query<ReadQuery>, QueryRejection>,
 ) -> Result<Json<Value>, Problem> {
-    let Query(ReadQuery { cursor, links }) = query?;
-    let arguments = json!({"document_id": id?.join("/"), "cursor": cursor, "links": links});
+    let Query(ReadQuery { cursor, links, anchor, layout }) = query?;
+    let arguments = json!({
+        "document_id": id?.join("/"),
+        "cursor": cursor,
+        "links": links,
+        "anchor": anchor,
+        "layout": layout,
+    });
     knowledge.call(&caller, "get_document", arguments).await
 }
 

@@ -22,6 +22,8 @@ pub(super) struct DocumentBatch {
     documents: Vec<TextDocument>,
     /// For those that name none; by default `default`.
     collection: Option<String>,
+    /// With `false`, a document fails rather than replace one that differs.
+    replace: Option<bool>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -47,6 +49,8 @@ pub(super) struct FileForm {
     document_id: Option<String>,
     /// For every file; by default `default`. In another, an id begins with its name and a slash.
     collection: Option<String>,
+    /// With `false`, a file fails rather than replace a document that differs.
+    replace: Option<bool>,
 }
 
 /// Were it ignored here, a private document would go where everyone may read it.
@@ -69,9 +73,9 @@ pub(super) async fn read(request: Request, limit: usize) -> Result<Vec<Document>
             FileForm::read(form).await?.into_documents(in_query)?
         } else {
             let body = read_json(request, limit, SETTING).await?;
-            let Json(DocumentBatch { documents, collection }) = Json::parse(&body)?;
+            let Json(DocumentBatch { documents, collection, replace }) = Json::parse(&body)?;
             let collection = checked_collection(collection.or(in_query))?;
-            documents.into_iter().map(|text| text.into_document(&collection)).collect()
+            documents.into_iter().map(|text| text.into_document(&collection, replace)).collect()
         };
     if documents.is_empty() {
         let detail = "The upload is empty. Send a multipart field `file`, or JSON `documents`.";
@@ -120,10 +124,15 @@ impl FileForm {
                     form.document_id = Some(id).filter(|id| !id.is_empty());
                 }
                 ("collection", _) => form.collection = Some(field.text().await.map_err(broken)?),
+                ("replace", _) => {
+                    let given = field.text().await.map_err(broken)?.parse();
+                    let detail = "The field `replace` must be true or false.";
+                    form.replace = Some(given.map_err(|_| Problem::bad_request(detail))?);
+                }
                 (other, _) => {
                     return Err(Problem::bad_request(format!(
                         "The form has a field \"{other:.64}\"; it takes `file`, `tags`, \
-                         `collection` and `document_id`."
+                         `collection`, `document_id` and `replace`."
                     )));
                 }
             }
@@ -132,7 +141,7 @@ impl FileForm {
     }
 
     fn into_documents(self, in_query: Option<String>) -> Result<Vec<Document>, Problem> {
-        let Self { file: files, tags, document_id, collection } = self;
+        let Self { file: files, tags, document_id, collection, replace } = self;
         let collection = checked_collection(collection.or(in_query))?;
         if tags.iter().map(|tag| tag.len() + 1).sum::<usize>() > LONGEST_TAGS {
             let detail = format!("`tags` is longer than the limit of {LONGEST_TAGS} bytes.");
@@ -148,6 +157,7 @@ impl FileForm {
                 document_id: document_id.clone(),
                 tags: tags.clone(),
                 collection: collection.clone(),
+                keep_existing: replace == Some(false),
                 ..FileHeader::default()
             };
             Document { header: Header::File(header), content }
@@ -157,7 +167,7 @@ impl FileForm {
 }
 
 impl TextDocument {
-    fn into_document(self, of_batch: &str) -> Document {
+    fn into_document(self, of_batch: &str, replace: Option<bool>) -> Document {
         let Self { document_id, title, text, tags, collection } = self;
         let collection = collection.unwrap_or_else(|| of_batch.to_owned());
         let (document_id, tags) = (document_id.unwrap_or_default(), tags.unwrap_or_default());
@@ -167,7 +177,7 @@ impl TextDocument {
                 title,
                 tags,
                 collection,
-                keep_existing: false,
+                keep_existing: replace == Some(false),
             }),
             content: text.into(),
         }

@@ -90,7 +90,10 @@ impl Chat {
                 turn.progress.wait_again(error);
                 return Ok(Some(Admitted::Run(turn.into(), keeper)));
             }
-            Ok(Verdict::Rejected) => Err(call.never_ran(rejected())),
+            Ok(Verdict::Rejected) => {
+                turn.progress.note_rejection();
+                Err(call.never_ran(rejected()))
+            }
             Ok(Verdict::Expired) => {
                 turn.progress.expire();
                 keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await?;

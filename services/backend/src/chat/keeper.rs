@@ -27,8 +27,14 @@ pub(super) struct Keeper<'a> {
 pub(super) enum Stage<'a> {
     Running,
     Waiting,
-    BrokenOff { why: &'a str },
-    Expired { approval_id: &'a str },
+    BrokenOff {
+        why: &'a str,
+    },
+    /// The call that it waited for has been decided at the gateway.
+    DecidedElsewhere,
+    Expired {
+        approval_id: &'a str,
+    },
     Finished(&'a ChatReply),
 }
 
@@ -61,7 +67,7 @@ impl<'a> Keeper<'a> {
         let has_place = !matches!(self.placing, Placing::Nowhere);
         let stays_open = match stage {
             Stage::Finished(_) => false,
-            Stage::BrokenOff { .. } => has_place,
+            Stage::BrokenOff { .. } | Stage::DecidedElsewhere => has_place,
             Stage::Running | Stage::Waiting | Stage::Expired { .. } => true,
         };
         if matches!(stage, Stage::Waiting) {
@@ -93,7 +99,7 @@ impl<'a> Keeper<'a> {
         Ok(match stage {
             Stage::Running => unfinished()?.running(),
             Stage::Waiting => unfinished()?.waiting(self.chat.open.timeout),
-            Stage::BrokenOff { .. } => unfinished()?,
+            Stage::BrokenOff { .. } | Stage::DecidedElsewhere => unfinished()?,
             Stage::Expired { approval_id } => unfinished()?.expired(approval_id),
             Stage::Finished(_) => OpenRow::finished(lease, turn),
         })
@@ -107,11 +113,16 @@ impl<'a> Keeper<'a> {
         let (reply, error) = match stage {
             Stage::Running => broken("The turn is still running, or its backend has stopped."),
             Stage::BrokenOff { why } => broken(why),
+            Stage::DecidedElsewhere => {
+                broken("The call was decided at the gateway, and the turn has not gone on since.")
+            }
             Stage::Expired { .. } => broken("The approval expired, and the call did not run."),
             Stage::Waiting => (self.chat.reply_so_far(turn), None),
             Stage::Finished(reply) => (reply.clone(), None),
         };
-        Exchange { message: turn.message.clone(), reply, error }
+        let (message, agent) = (turn.message.clone(), turn.agent.clone());
+        let decided_elsewhere = matches!(stage, Stage::DecidedElsewhere);
+        Exchange { message, agent, reply, error, decided_elsewhere }
     }
 }
 
@@ -130,7 +141,7 @@ impl Chat {
     pub(super) fn reply_so_far(&self, turn: &OpenTurn) -> ChatReply {
         ChatReply {
             response: turn.progress.notice(),
-            tool_calls: turn.progress.tool_calls().to_vec(),
+            tool_calls: turn.calls_with_preambles(),
             sources: Vec::new(),
             model: self.model.name().to_owned(),
             trace_id: telemetry::trace_id(),

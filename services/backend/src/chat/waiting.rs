@@ -43,7 +43,10 @@ impl Chat {
             Ok(Verdict::Ran(outcome)) => outcome,
             // The gateway has forgotten the call.
             Err(error) if error.kind == ErrorKind::NotFound => Err(unanswered()),
-            Ok(Verdict::Rejected) if !found.is_overdue() => Err(call.never_ran(rejected())),
+            Ok(Verdict::Rejected) if !found.is_overdue() => {
+                turn.progress.note_rejection();
+                Err(call.never_ran(rejected()))
+            }
             Ok(Verdict::Rejected | Verdict::Expired) => {
                 turn.progress.expire();
                 return keeper.keep(&turn, Stage::Expired { approval_id: &call.id }).await;
@@ -54,8 +57,7 @@ impl Chat {
             }
         };
         turn.progress.settle(outcome, 0);
-        let why = "The call was decided at the gateway, and the turn has not gone on since.";
-        keeper.keep(&turn, Stage::BrokenOff { why }).await
+        keeper.keep(&turn, Stage::DecidedElsewhere).await
     }
 
     /// Brings a conversation's waiting turns up to date, before a person or a model reads them.

@@ -63,11 +63,17 @@ pub(crate) struct Conversation {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Exchange {
     pub(crate) message: String,
+    /// The agent that it was put to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) agent: Option<String>,
     #[serde(flatten)]
     pub(crate) reply: ChatReply,
     /// Why the turn has no answer. If it is the last, sending its message again resumes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) error: Option<String>,
+    /// Set if the cause is only that its call was decided at the gateway.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) decided_elsewhere: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

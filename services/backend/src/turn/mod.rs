@@ -9,14 +9,11 @@ mod repeats;
 mod tests;
 
 use std::{
-    collections::HashSet,
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
 use async_trait::async_trait;
-use serde::Deserialize;
-use serde_json::Value;
 pub(crate) use toolyard_proto::current::ToolBudget;
 use toolyard_tools::{CallContext, Effect, ErrorKind, ToolError, Toolset};
 use tracing::Instrument;
@@ -24,6 +21,7 @@ use tracing::Instrument;
 pub(crate) use self::progress::{OpenTurn, Progress};
 use self::{calls::Calls, offer::Offer};
 use crate::{
+    citations::distinct_passages,
     gateway::Gateway,
     model::{Entry, Model, Prompt, Step, TextSink},
     reply::{Event, EventSink, Passage},
@@ -214,13 +212,4 @@ impl Turn<'_> {
         }
         error
     }
-}
-
-fn distinct_passages<'a>(found: impl IntoIterator<Item = &'a Value>) -> Vec<Passage> {
-    let mut seen = HashSet::new();
-    found
-        .into_iter()
-        .filter_map(|passage| Passage::deserialize(passage).ok())
-        .filter(|passage| seen.insert((passage.document_id.clone(), passage.text.clone())))
-        .collect()
 }

@@ -8,7 +8,7 @@ use toolyard_tools::{Caller, Effect, ToolError};
 
 use crate::{
     model::{Entry, Step, ToolResult},
-    reply::{Approval, CallRecord},
+    reply::{Approval, CallRecord, Unapproved},
     usage::Usage,
 };
 
@@ -71,6 +71,24 @@ struct Resumption {
     records_before_step: usize,
 }
 
+impl OpenTurn {
+    /// The first call of each step has what the model wrote in that step.
+    pub(crate) fn calls_with_preambles(&self) -> Vec<CallRecord> {
+        let ended = self.transcript[self.start..].iter().filter_map(|entry| match entry {
+            Entry::Assistant(step) => Some(step),
+            _ => None,
+        });
+        let (mut calls, mut first) = (self.progress.tool_calls().to_vec(), 0);
+        for step in ended.chain(&self.progress.step).filter(|step| !step.calls.is_empty()) {
+            if let Some(call) = calls.get_mut(first) {
+                call.preamble = Some(step.text.trim().to_owned()).filter(|text| !text.is_empty());
+            }
+            first += step.calls.len();
+        }
+        calls
+    }
+}
+
 impl Progress {
     /// Reads that run together may all be held. They are asked about one by one.
     pub(crate) fn approval(&self) -> Option<&Approval> {
@@ -110,11 +128,19 @@ impl Progress {
         }
     }
 
+    /// Marks the call that waits, before it is settled.
+    pub(crate) fn note_rejection(&mut self) {
+        if let Some((index, _)) = self.ledger.waiting.front() {
+            self.ledger.records[*index].approval = Some(Unapproved::Rejected);
+        }
+    }
+
     /// Ends the wait of the held calls. Another try asks for approval anew.
     pub(crate) fn expire(&mut self) {
         for (index, approval) in self.ledger.waiting.drain(..) {
             let record = &mut self.ledger.records[index];
             record.end(Err(approval.never_ran(ToolError::not_found(EXPIRED))), 0);
+            record.approval = Some(Unapproved::Expired);
             match record.may_have_acted() {
                 true => self.ledger.writes.push(approval.name),
                 false => _ = self.ledger.redo_from.get_or_insert(index),

@@ -3,7 +3,8 @@ use std::{collections::VecDeque, sync::Arc};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use toolyard_tools::{LocalTools, NoArguments, Origin, Tool};
 

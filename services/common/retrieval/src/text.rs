@@ -28,11 +28,21 @@ const STOP_WORDS: &[&str] = &[
 /// syllable or an emoji is a word by itself.
 pub fn words(text: &str) -> Vec<String> {
     let text = without_accents(text);
+    as_written(&text).map(|word| word.chars().take(MAX_WORD_CHARS).collect()).collect()
+}
+
+/// The distinct words of `text`, as it writes them, that a search for `query` finds it by.
+pub fn matched_words(query: &str, text: &str) -> Vec<String> {
+    let (terms, mut seen) = (HashSet::<String>::from_iter(query_terms(query)), HashSet::new());
+    let distinct = as_written(text).filter(|word| seen.insert(*word));
+    let matched = distinct.filter(|word| index_terms(word).iter().any(|it| terms.contains(it)));
+    matched.map(str::to_owned).collect()
+}
+
+fn as_written(text: &str) -> impl Iterator<Item = &str> {
     text.split_word_bounds()
         .flat_map(|segment| segment.split(|c| !is_word_char(c)))
         .flat_map(|word| word.split_inclusive(is_unspaced))
-        .map(|word| word.chars().take(MAX_WORD_CHARS).collect())
-        .collect()
 }
 
 /// The stem of each of a text's [`words`], in order, in lower case.
@@ -168,6 +178,12 @@ mod tests {
     #[test]
     fn case_accents_and_endings_do_not_matter() {
         assert_eq!(stems("Cafés ROTATING"), stems("cafe\u{301} rotation"));
+    }
+
+    #[test]
+    fn matched_words_are_given_as_they_are_written() {
+        let text = "The Cafés rotate, and the rota of cafés.";
+        assert_eq!(matched_words("the cafe rotation", text), ["Cafés", "rotate", "cafés"]);
     }
 
     #[test]

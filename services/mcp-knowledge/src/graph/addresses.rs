@@ -9,8 +9,16 @@ const MAX_LINK_BYTES: usize = 2048;
 const PAGE_EXTENSIONS: [&str; 6] = [".md", ".markdown", ".mdx", ".html", ".htm", ".txt"];
 const FOLDER_PAGES: [&str; 2] = ["/readme", "/index"];
 
+/// `root` is the folder in `from_id` that a link such as `/guide.md` starts from.
+pub(crate) fn address_within(root: &str, from_id: &str, target: &str) -> Option<String> {
+    match target.starts_with('/') {
+        true => address_of_link(from_id, &format!("/{root}{target}")),
+        false => address_of_link(from_id, target),
+    }
+}
+
 /// Where a link in the document `from_id` leads; `None` if it stays within the document.
-pub(crate) fn address_of_link(from_id: &str, target: &str) -> Option<String> {
+fn address_of_link(from_id: &str, target: &str) -> Option<String> {
     let path = target.split(['#', '?']).next().filter(|path| path.len() <= MAX_LINK_BYTES)?;
     let path = percent_decode_str(path).decode_utf8_lossy();
     if path.is_empty() || path.starts_with("mailto:") || path.contains(char::is_control) {

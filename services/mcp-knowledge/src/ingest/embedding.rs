@@ -48,7 +48,7 @@ impl KnowledgeBase {
         let window = self.embedder.window().await.map_err(embed_error)?;
         let cutting = spawn_blocking(move || {
             let (earlier, window) = (&Earlier::new(&earlier), &window);
-            let root = document.origin.version.as_ref().map_or("", |_| &document.collection);
+            let root = document.origin.root(&document.collection);
             let chunker = Chunker {
                 document_id: &document.id,
                 root,

@@ -6,6 +6,7 @@ use toolyard_retrieval::{Dictionary, Embedder, fuse_weighted, language, spelling
 
 use super::{Asked, Ranked};
 use crate::base::KnowledgeBase;
+use crate::file_names;
 use crate::rights::View;
 use crate::store::{ChunkKey, Hit, Result};
 
@@ -68,6 +69,7 @@ impl KnowledgeBase {
             terms.retain(|term| !language::is_foreign_stop_term(term));
         }
         terms.extend(spelling::other_spellings(query));
+        terms.extend(file_names::query_terms(query));
         terms.retain(|term| seen.insert(term.clone()));
         terms.truncate(MAX_TERMS);
         if terms.is_empty() {
@@ -76,7 +78,7 @@ impl KnowledgeBase {
         self.store.matching(&terms, view, CANDIDATES).await
     }
 
-    /// The few chunks that have one of the question's identifiers, or its one rare word.
+    /// The few chunks that have one of the question's file names or identifiers, or its one rare word.
     async fn holding_exactly(
         &self,
         asked: &Asked<'_>,
@@ -91,7 +93,8 @@ impl KnowledgeBase {
             terms = text::stems(rare);
         }
         let mut holders = HashSet::new();
-        for term in terms.into_iter().take(MAX_EXACT_TERMS) {
+        let names = file_names::query_terms(&asked.text).into_iter().take(MAX_EXACT_TERMS);
+        for term in names.chain(terms.into_iter().take(MAX_EXACT_TERMS)) {
             let hits = self.store.matching(&[term], asked.view, most + 1).await?;
             if hits.len() <= most {
                 holders.extend(hits.into_iter().map(|(key, _)| key));

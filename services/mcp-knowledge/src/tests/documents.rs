@@ -112,3 +112,29 @@ pub(super) async fn a_newer_schema_is_refused(store: &Fixture) {
     store.set_schema_version(1).await;
     assert!(error.contains("schema version 99") && error.contains("upgrade"), "{error}");
 }
+
+pub(super) async fn a_document_opens_at_a_passage_and_is_found_by_its_name(store: &Fixture) {
+    let client = store.open_with(&MockModel::start("words", 32).await.embedder).await;
+    let cited = "Die Fähre legt um sechs ab, siehe [Plan](../plan#winter).";
+    let text = format!("# A\n\n{}\n# B\n\n{cited}", "A line of 東京 text.\n".repeat(1000));
+    client.put("port/zq-notes.md", "Harbour", &text, &[]).await;
+    client.put("plan.md", "Timetable", "More notes, notes and notes on md.", &[]).await;
+
+    let found = client.query(json!({"question": "fahre", "highlight": true})).await.remove(0);
+    assert_eq!(found["matched_words"], json!(["Fähre"]));
+    let mut get =
+        json!({"document_id": "port/zq-notes.md", "anchor": found["anchor"], "layout": true});
+    let part = client.call("get_document", get.clone()).await;
+    let [start, end] = [0, 1].map(|end| part["layout"]["passage"][end]["offset"].as_u64().unwrap());
+    let characters = part["text"].as_str().unwrap().chars();
+    assert_eq!(characters.take(end as usize).skip(start as usize).collect::<String>(), cited);
+    assert!(part["previous_cursor"].is_string());
+    assert_eq!(part["layout"]["targets"], json!({"../plan#winter": "plan.md"}));
+
+    get["anchor"] = json!("gone");
+    let part = client.call("get_document", get).await;
+    assert!(part["layout"]["passage"].is_null() && part["previous_cursor"].is_null());
+    for question in ["zq-notes.md", "ZQ-notes", "What is in port/zq-notes.md?"] {
+        assert_eq!(client.best(question).await["document_id"], "port/zq-notes.md", "{question}");
+    }
+}

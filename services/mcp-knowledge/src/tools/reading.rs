@@ -13,6 +13,7 @@ use toolyard_tools::{CallContext, ErrorKind, ToolError};
 use super::view;
 use crate::base::{KnowledgeBase, changed};
 use crate::document::Label;
+use crate::layout::Layout;
 use crate::neighbours::Neighbour;
 use crate::rights::View;
 use crate::store::{Result, Revision, Summary};
@@ -54,12 +55,15 @@ pub(super) struct Listed {
     chunks: usize,
     #[serde(flatten)]
     label: Label,
+    /// What of its file could not be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 impl From<Summary> for Listed {
     fn from(summary: Summary) -> Self {
-        let (label, Summary { id, title, tags, chunks, .. }) = (summary.label(), summary);
-        Self { document_id: id, title, tags, chunks, label }
+        let (label, Summary { id, title, tags, chunks, origin, .. }) = (summary.label(), summary);
+        Self { document_id: id, title, tags, chunks, label, warnings: origin.warnings }
     }
 }
 
@@ -103,6 +107,10 @@ pub(super) struct GetDocument {
     cursor: Option<String>,
     /// Also list what it links to, and what links to it.
     links: Option<bool>,
+    /// A passage's `anchor`, to start at the part that has it.
+    anchor: Option<String>,
+    /// Also give the `layout`, for showing it.
+    layout: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -115,8 +123,16 @@ pub(super) struct DocumentPart {
     text: String,
     /// Set if more text follows.
     next_cursor: Option<String>,
+    /// Set if text comes before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous_cursor: Option<String>,
+    /// What of its file could not be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     links: Option<Vec<Neighbour>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layout: Option<Layout>,
 }
 
 pub(super) async fn get_document(
@@ -136,8 +152,14 @@ pub(super) async fn get_document(
 
 async fn read_part(base: &KnowledgeBase, view: &View, get: &GetDocument) -> Result<DocumentPart> {
     let summary = base.summary(view, &get.document_id).await?;
+    let anchor = get.anchor.as_deref().filter(|anchor| !anchor.is_empty());
+    let wants_layout = get.layout == Some(true);
+    let layout = match wants_layout || anchor.is_some() {
+        true => Some(base.layout(&summary, anchor, view).await?),
+        false => None,
+    };
     let (revision, part) = match get.cursor.as_deref() {
-        None | Some("") => (summary.revision, 0),
+        None | Some("") => (summary.revision, layout.as_ref().map_or(0, Layout::first_part)),
         Some(cursor) => parse_cursor(cursor).ok_or_else(bad_cursor)?,
     };
     if revision != summary.revision || part >= summary.parts {
@@ -148,9 +170,12 @@ async fn read_part(base: &KnowledgeBase, view: &View, get: &GetDocument) -> Resu
         if get.links == Some(true) { Some(base.neighbours(revision, view).await?) } else { None };
     Ok(DocumentPart {
         links,
+        layout: layout.filter(|_| wants_layout),
         label: summary.label(),
         text: text.ok_or_else(|| changed(&summary.id))?,
         next_cursor: (part + 1 < summary.parts).then(|| format!("{revision}.{}", part + 1)),
+        previous_cursor: part.checked_sub(1).map(|before| format!("{revision}.{before}")),
+        warnings: summary.origin.warnings,
         document_id: summary.id,
         title: summary.title,
         tags: summary.tags,

@@ -23,6 +23,8 @@ pub(super) struct Question {
     /// Whether a cross-encoder reads the best passages. Without it a search is quicker, and worse.
     #[serde(default = "default_rerank")]
     rerank: bool,
+    /// Also give each passage's `matched_words`.
+    highlight: Option<bool>,
 }
 
 fn default_rerank() -> bool {
@@ -68,7 +70,12 @@ pub(super) async fn query(
     let SearchOptions { top_k, tags, collections } = asked.options;
     let view = &view(&base, &context, collections, tags).await?;
     let (text, context, reranks) = (&asked.question, asked.context.as_deref(), asked.rerank);
-    base.search(&Search { text, context, view, top_k, follows_links, reranks }).await
+    let mut found =
+        base.search(&Search { text, context, view, top_k, follows_links, reranks }).await?;
+    if asked.highlight == Some(true) {
+        found.note_matched_words(text);
+    }
+    Ok(found)
 }
 
 pub(super) async fn search_similar_content(

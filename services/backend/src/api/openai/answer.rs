@@ -105,13 +105,7 @@ impl Writer {
                 self.page, approval.id
             );
         }
-        let mut places: Vec<String> = Vec::new();
-        for place in reply.sources.iter().map(place) {
-            // The planner numbers its quotations, one for each source.
-            if self.is_planner || !places.contains(&place) {
-                places.push(place);
-            }
-        }
+        let places = reply.sources.iter().map(place);
         let lines: String = (1..).zip(places).map(|(n, place)| format!("\n{n}. {place}")).collect();
         if lines.is_empty() { lines } else { format!("\n\nSources:{lines}") }
     }
