@@ -38,9 +38,9 @@ test("a caller who may not approve a call can still withdraw it", async () => {
     async (page) => {
       await signIn(page, key);
       const turn = await ask(page, `Delete user ${user_id}`);
-      await button(turn, "Approve").click();
-      await sees(turn.getByRole("alert"), "approve");
-      await button(turn, "Reject").click();
+      await sees(turn, "It waits for an admin.");
+      assert.equal(await button(turn, "Approve").count(), 0);
+      await button(turn, "Withdraw").click();
       await sees(turn.locator(".answer"), "rejected");
     },
     { expected: /status of 40[13]/ },

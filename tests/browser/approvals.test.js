@@ -7,6 +7,7 @@ import { startSite } from "./harness/browser.js";
 import { startShop } from "./harness/mocks.js";
 
 const { stack, visit } = await startSite();
+const hasty = await startSite({ TOOLYARD_APPROVAL_TIMEOUT: "1s" });
 const approvalIn = (within) => within.getByRole("region", { name: "Approval" });
 
 test("an API is registered and called, and its write runs only once approved", async () => {
@@ -45,3 +46,62 @@ test("a call from a tool's form is held if a policy says so", async () => {
     await sees(page.getByRole("region", { name: "Result" }), '"result": 9');
   });
 });
+
+async function newUser({ admin }, name) {
+  return (await admin("/mcp/call/create_user", { name, email: `${name}@example.com` })).user_id;
+}
+
+test("a rejection is not shown as a failure, also after a reload", async () => {
+  const id = await newUser(stack, "spared");
+  await visit("/", async (page) => {
+    await button(await ask(page, `Delete user ${id}`), "Reject").click();
+    await sees(page.locator(".answer"), "rejected");
+    await page.reload();
+    await page.locator(".timeline").waitFor();
+    assert.equal(await page.locator(".timing").innerText(), "rejected");
+  });
+});
+
+test("a call that is decided elsewhere loses its buttons, and the answer can go on", async () => {
+  const id = await newUser(stack, "elsewhere");
+  await visit("/", async (page) => {
+    const turn = await ask(page, `Delete user ${id}`);
+    const { approvals } = await stack.admin("/approvals?status=pending", undefined, "GET");
+    await stack.admin(`/approvals/${approvals[0].id}`, { approve: true });
+    await sees(turn, "The call was decided elsewhere");
+    assert.equal(await approvalIn(turn).count(), 0);
+    await button(turn, "Continue").click();
+    await sees(turn.locator(".answer"), /deleted/i);
+  });
+});
+
+test("a call whose approval expires loses its buttons, and can be asked for again", async () => {
+  const id = await newUser(hasty.stack, "late");
+  await hasty.visit("/", async (page) => {
+    const turn = await ask(page, `Delete user ${id}`);
+    await sees(turn, "The approval expired, and the call did not run.");
+    assert.equal(await approvalIn(turn).count(), 0);
+    await button(turn, "Ask again").click();
+    await approvalIn(turn).waitFor();
+  });
+});
+
+test("a script's approval lists its writes, with its code folded away", () =>
+  visit("/", async (page) => {
+    await sees(page, "What would you like to know?");
+    const writes = [7, 8].map((order_id) => ({
+      tool: "shop__cancelOrder",
+      arguments: { order_id },
+    }));
+    const held = { id: "1", name: "run_script", arguments: { code: "cancelAll();", writes } };
+    await page.evaluate(async (approval) => {
+      const { approvalCard } = await import("/assets/ui/approval.js");
+      document.querySelector(".thread").replaceChildren(approvalCard(approval, () => {}));
+    }, held);
+    await sees(page, "Run 2 writes of a script?");
+    const listed = page.getByRole("list", { name: "Writes" }).getByRole("listitem");
+    assert.match(await listed.last().innerText(), /^shop__cancelOrder\s+\{\s+"order_id": 8\s+\}/);
+    assert.equal(await page.getByText("cancelAll();").isVisible(), false);
+    await page.getByText("The script's code").click();
+    await sees(page, "cancelAll();");
+  }));

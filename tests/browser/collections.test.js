@@ -5,7 +5,31 @@ import { after, test } from "node:test";
 import { ask, button, link, sees, upload } from "./harness/actions.js";
 import { startSite } from "./harness/browser.js";
 
-const { stack, visit } = await startSite();
+const site = await startSite({ TOOLYARD_AUTH: "required" });
+const { stack } = site;
+
+/** Signed in with `key`, which is an admin's unless one is given. */
+function visit(address, story, { key = stack.token, ...options } = {}) {
+  async function signedIn(page) {
+    await page.getByLabel("API key").fill(key);
+    await button(page, "Sign in").click();
+    await link(page, "Chat").waitFor();
+    await story(page);
+  }
+  return site.visit(address, signedIn, options);
+}
+
+/** Serves `pages` by their paths, and gives its address. A page may be a promise. */
+async function serve(pages, requests = []) {
+  const server = createServer(async (request, response) => {
+    requests.push(request);
+    const page = await pages[request.url];
+    response.writeHead(page ? 200 : 404, { "content-type": "text/html" }).end(page);
+  }).listen(0, "127.0.0.1");
+  after(() => server.close());
+  await once(server, "listening");
+  return `http://127.0.0.1:${server.address().port}`;
+}
 
 const RATES = [
   "Overtime on a Sunday pays 8*1.5*20 euros, kept as __daily__ in C:\\data\\*.bak",
@@ -65,13 +89,8 @@ test("with several collections, a file goes only where it is sent", async () => 
 });
 
 test("a citation links to the original, if that is on the web", async () => {
-  const site = createServer((request, response) => {
-    response.writeHead(request.url === "/ferry/" ? 200 : 404, { "content-type": "text/html" });
-    response.end("<h1>Ferry</h1><p>The island ferry leaves at dawn.");
-  }).listen(0, "127.0.0.1");
-  after(() => site.close());
-  await once(site, "listening");
-  const url = `http://127.0.0.1:${site.address().port}/ferry/`;
+  const pages = { "/ferry/": "<h1>Ferry</h1><p>The island ferry leaves at dawn." };
+  const url = `${await serve(pages)}/ferry/`;
   await stack.admin("/collections", { name: "travel", source: { kind: "web", url } });
   while ((await stack.admin("/collections/travel", undefined, "GET")).sync.state !== "idle") {
     await new Promise((resume) => setTimeout(resume, 100));
@@ -95,4 +114,81 @@ test("a citation links to the original, if that is on the web", async () => {
     await sees(page.locator(".document-text"), "leaves at dawn");
     assert.equal(await link(page, "Open the original").count(), 0);
   });
+});
+
+test("a person who may only read is offered nothing that writes", async () => {
+  await stack.admin("/collections", { name: "open", readers: ["everyone"] });
+  await stack.admin("/mcp/call/add_document", { title: "Lobby", text: "It has a fountain." });
+  const { key } = await stack.admin("/keys", { name: "reader", scopes: ["read"] });
+  async function story(page) {
+    await page.getByRole("link", { name: "Lobby" }).click();
+    await sees(page, "It has a fountain.");
+    assert.equal(await button(page, "Delete").count(), 0);
+    assert.equal(await page.getByText("Drop files").isVisible(), false);
+
+    await link(page, "Collections").click();
+    await page.getByRole("link", { name: "open" }).click();
+    await sees(page, "You may search and read its documents.");
+    assert.equal(await page.getByRole("main").getByRole("button").count(), 0);
+  }
+  await visit("/#/documents", story, { key });
+});
+
+test("a collection is added, synced, changed and removed", async () => {
+  const [slow, requests] = [Promise.withResolvers(), []];
+  const pages = {
+    "/help/": '<h1>Help</h1><p>Start here. <a href="a">A</a> <a href="b">B</a>',
+    "/help/a": slow.promise,
+    "/help/b": "<h1>Billing</h1><p>Pay monthly.",
+  };
+  const url = `${await serve(pages, requests)}/help/`;
+  const stored = () => stack.admin("/collections/help", undefined, "GET");
+  async function story(page) {
+    const [form, sync] = [page.getByRole("dialog"), page.getByRole("region", { name: "Sync" })];
+    await link(page, "Collections").click();
+    await button(page, "New collection").click();
+    await form.getByLabel("Name").fill("help");
+    await button(form, "Add a reader").click();
+    await form.getByLabel("Name of the reader").fill("support");
+    await form.getByLabel("Source").selectOption("A web site");
+    await form.getByLabel("Address").fill(url);
+    await form.getByLabel("Headers").fill("X-Token: s3cret");
+    await form.getByLabel("Sync every").fill("often");
+    await button(form, "Add").click();
+    await sees(form.getByRole("alert"), "“Sync every”: expected a time");
+    await form.getByLabel("Sync every").fill("1d");
+    await button(form, "Add").click();
+    await sync.getByRole("progressbar").waitFor();
+    slow.resolve("<h1>Access</h1><p>Ask the desk.");
+    await sees(sync, "3 added");
+    await sees(page, "Group support");
+
+    await button(page, "Edit").click();
+    await button(form, "Add a writer").click();
+    await form.getByLabel("Kind of writer").selectOption("Everyone");
+    await form.getByLabel("Sync every").fill("");
+    await button(form, "Save").click();
+    await sees(page, "On request");
+    const { readers, writers } = await stored();
+    assert.deepEqual([readers, writers], [["group:support"], ["everyone"]]);
+
+    await sees(sync, "3 unchanged");
+    pages["/help/"] = "<h1>Help</h1><p>Start here.";
+    await button(sync, "Sync now").click();
+    await sees(sync, "2 documents that the source no longer lists");
+    await button(sync, "Remove them").click();
+    await button(form, "Remove").click();
+    await sees(sync, "2 removed");
+    assert.equal(requests.at(-1).headers["x-token"], "s3cret");
+
+    delete pages["/help/"];
+    await button(sync, "Sync now").click();
+    await sees(sync.getByRole("alert"), "404");
+    await button(page, "Remove").click();
+    await sees(form, "its 1 document will be gone");
+    await button(form, "Remove").click();
+    await sees(page, "Removed “help”");
+  }
+  await visit("/#/documents", story, { expected: /status of 400/ });
+  await assert.rejects(stored(), /no collection named/);
 });

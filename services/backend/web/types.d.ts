@@ -76,8 +76,13 @@ export interface Listing {
 export interface Collection {
   name: string;
   writable: boolean;
-  /** Only its writers are told. */
+  description: string;
+  documents: number;
+  /** Only its writers are told these three. */
   readers?: string[];
+  writers?: string[];
+  source?: import("./documents/types.js").SyncSource;
+  sync?: import("./documents/types.js").SyncState;
 }
 
 /** What a document and its passages say of themselves. Another server's passages may say none. */
@@ -94,6 +99,8 @@ export interface Passage extends Labels {
   section: string | null;
   page: number | null;
   text: string;
+  anchor?: string;
+  matched_words?: string[];
   reached_from?: { title: string };
 }
 
@@ -112,6 +119,10 @@ export interface ToolCall {
   effect?: "unknown" | "done";
   /** It was not sent, as an earlier try made the same write. */
   reused?: boolean;
+  /** Why a call that was held did not run. */
+  approval?: "rejected" | "expired";
+  /** What the model wrote before it. */
+  preamble?: string;
 }
 
 export interface Approval {
@@ -140,6 +151,8 @@ export interface Reply {
 
 export interface KeptTurn extends Reply {
   message: string;
+  agent?: string;
+  decided_elsewhere?: boolean;
   /** Why it has no answer. */
   error?: string;
 }
@@ -155,6 +168,7 @@ export interface DocumentSummary extends Labels {
   title: string;
   tags: string[];
   chunks: number;
+  warnings?: string[];
 }
 
 export interface Neighbour {
@@ -166,12 +180,16 @@ export interface Neighbour {
 export interface DocumentPart extends Omit<DocumentSummary, "chunks"> {
   text: string;
   next_cursor: string | null;
+  previous_cursor?: string;
   links?: Neighbour[];
+  layout?: import("./documents/types.js").Layout;
 }
 
 export interface UploadStatus {
   status: "created" | "replaced" | "unchanged" | "failed";
   error?: string;
+  exists?: boolean;
+  pending_approval?: Approval;
   warnings?: string[];
 }
 
@@ -266,6 +284,7 @@ export type MarkdownNode =
       tag: keyof HTMLElementTagNameMap;
       children: MarkdownNode[];
       href?: string;
+      target?: string;
       start?: number;
       align?: string;
     };

@@ -23,17 +23,19 @@ export async function startShop({ description = "Look an order up by its id." } 
 
 /**
  * Speaks OpenAI's streamed Chat Completions. Each request takes the next of `steps`: a list of texts,
- * of calls as `{name, args}`, and of promises to wait for in between.
+ * of calls as `{name, args}`, and of promises to wait for in between. A step may also be a function
+ * that makes such a list from the request.
  */
 export async function startModel() {
   const steps = [];
-  const server = await listen(async (_request, _body, response) => {
+  const server = await listen(async (_request, body, response) => {
     const send = (delta, finish_reason = null) =>
       response.write(`data: ${JSON.stringify({ choices: [{ delta, finish_reason }] })}\n\n`);
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.on("close", () => response.writableEnded || server.events.emit("hangup"));
     let calls = 0;
-    for (const piece of steps.shift()) {
+    const step = steps.shift();
+    for (const piece of typeof step === "function" ? step(JSON.parse(body)) : step) {
       if (typeof piece === "string") send({ content: piece });
       else if (piece instanceof Promise) await piece;
       else {

@@ -1,10 +1,11 @@
 // An answer's text, with citations that open their passages.
 
 /** @import { Child, Passage, Reply } from "../types.js" */
-import { originalLink } from "../documents/origin.js";
-import { openPassage, placeOf } from "../documents/passage.js";
+import { folderOf, originalLink } from "../documents/origin.js";
+import { openPassages, placeOf } from "../documents/passage.js";
 import { fill, h } from "../lib/dom.js";
 import { markdown, plainText } from "../ui/markdown.js";
+import { citation, linkCitations } from "./citations.js";
 
 /** The `model` of the built-in planner's replies. */
 export const PLANNER = "builtin";
@@ -55,15 +56,19 @@ export function answerOf({ response, sources, model }) {
 
 /** @param {Passage[]} sources */
 export function sourceList(sources) {
+  /** @param {Passage} source */
+  const hasNamesake = ({ title, document_id: id }) =>
+    sources.some((other) => other.title === title && other.document_id !== id);
   const items = sources.map((source, index) =>
     h(
       "li",
       {},
       h(
         "button",
-        { class: "source", onclick: () => openPassage(source) },
+        { class: "source", onclick: () => openPassages(source) },
         h("span", { class: "number" }, String(index + 1)),
         h("span", { class: "clip" }, placeOf(source)),
+        hasNamesake(source) && h("span", { class: "hint clip slot" }, folderOf(source)),
       ),
       originalLink(source, "Original", "original"),
     ),
@@ -87,9 +92,9 @@ async function quotations(response, sources) {
     const cited = h("figcaption", {}, citation(String(index + 1), source), source.title);
     const quoted = rest.slice(start, end);
     const shown =
-      source.format === "text"
-        ? Promise.resolve(plainText(quoted.trim()))
-        : markdown(quoted.replaceAll("\n", "  \n"));
+      source.format === "markdown"
+        ? markdown(quoted.replaceAll("\n", "  \n"))
+        : Promise.resolve(plainText(quoted.trim()));
     parts.push(
       start > 0 && plainText(rest.slice(0, start).trim()),
       shown.then((quote) => h("figure", { class: "quotation" }, quote, cited)),
@@ -97,40 +102,4 @@ async function quotations(response, sources) {
     rest = rest.slice(end + 1).replace(/^.*\n*/, "");
   }
   return Promise.all([...parts, rest && plainText(rest)]);
-}
-
-/**
- * Models are told to cite as `[Title]`. Some write `[1]`, or add a section to the title.
- * @param {string} text
- * @param {Passage[]} sources
- */
-function linkCitations(text, sources) {
-  return text.split(/(\[[^[\]\n]+\])/).map((piece, index) => {
-    const label = piece.slice(1, -1);
-    const source = index % 2 === 1 && sourceNamed(label.trim().toLowerCase(), sources);
-    return source ? citation(label, source) : piece;
-  });
-}
-
-/**
- * @param {string} label In lower case.
- * @param {Passage[]} sources
- */
-function sourceNamed(label, sources) {
-  const titled = sources.filter(({ title }) => title && label.startsWith(title.toLowerCase()));
-  return (
-    titled.find(({ title }) => title.toLowerCase() === label) ??
-    titled.find(({ section }) => section && label.endsWith(section.toLowerCase())) ??
-    titled.find(({ title }) => /^\s*[,:;>›–—-]/.test(label.slice(title.length))) ??
-    (/^\d+$/.test(label) ? sources[Number(label) - 1] : undefined)
-  );
-}
-
-/**
- * @param {string} label
- * @param {Passage} source
- */
-function citation(label, source) {
-  const title = `Open the passage: ${placeOf(source)}`;
-  return h("button", { class: "citation", title, onclick: () => openPassage(source) }, label);
 }

@@ -3,16 +3,24 @@
 /** @import { Page, Session } from "../types.js" */
 import { addressOf, currentAddress } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
+import { messageOf } from "../lib/format.js";
+import { remember } from "../lib/storage.js";
+import { watch } from "../lib/watch.js";
 import { iconButton } from "../ui/controls.js";
-import { failure, waiting } from "../ui/feedback.js";
+import { emptyState, failure, toast, waiting } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { createComposer } from "./composer.js";
 import { Conversation } from "./conversation.js";
+import { followTheEnd } from "./follow.js";
 import { createHistory } from "./history.js";
 import { modelNote, welcome } from "./welcome.js";
 
-/** Within this many pixels of the end, the view follows a growing answer. */
-const NEAR_THE_END = 60;
+const WATCH_PAUSE_MS = 2000;
+/** How many conversations that are not answering this tab holds on to. */
+const MOST_IDLE = 20;
+const LONGEST_QUOTED = 60;
+/** Tells of each conversation that is deleted. */
+const otherTabs = new BroadcastChannel("toolyard.deleted-conversations");
 
 /**
  * @param {Session} session
@@ -23,7 +31,9 @@ export function chatPage(session) {
   const scroller = h("div", { class: "scroller" }, thread);
   const follow = followTheEnd(scroller, thread);
   const composer = createComposer(ask, () => conversation.stop());
-  const past = createHistory((deleted) => deleted === conversation.id && startAfresh());
+  /** @type {Set<Conversation>} */
+  const alive = new Set();
+  const past = createHistory(alive, onDeleted);
   const toggle = iconButton("history", "Past conversations", () =>
     showPast(toggle.ariaExpanded !== "true"),
   );
@@ -45,7 +55,7 @@ export function chatPage(session) {
       h("div", { class: "chat-foot" }, composer.element, modelNote(session)),
     ),
   );
-  let conversation = new Conversation(session, "", onChange);
+  let conversation = begin("");
 
   /** @param {boolean} isShown In a narrow window, the list takes the conversation's place. */
   function showPast(isShown) {
@@ -53,12 +63,59 @@ export function chatPage(session) {
     element.classList.toggle("browsing", isShown);
   }
 
-  /** @param {Conversation} changed */
-  function onChange(changed) {
-    if (!changed.isBusy) past.refresh();
+  /** @param {string} id */
+  function begin(id) {
+    const idle = [...alive].filter((it) => !it.isBusy);
+    for (const it of idle) if (!it.id) alive.delete(it);
+    for (const it of idle.slice(0, -MOST_IDLE)) alive.delete(it);
+    const begun = new Conversation(session, id, onChange);
+    alive.add(begun);
+    return begun;
+  }
+
+  /**
+   * @param {Conversation} changed
+   * @param {unknown} [error] Why its turn has just failed.
+   */
+  function onChange(changed, error) {
+    if (changed.isGone) alive.delete(changed);
+    if (changed.id) past.refresh();
+    if (error && (changed !== conversation || element.hidden)) {
+      const asked = changed.lastTurn?.message.slice(0, LONGEST_QUOTED);
+      toast(new Error(`“${asked}” was not answered. ${messageOf(error)}`));
+    }
     if (changed !== conversation) return;
+    if (changed.isGone) return showGone();
     composer.setBusy(changed.isBusy);
+    composer.moveTo(changed.id);
     showAddress();
+  }
+
+  /** What was being asked in a conversation that has gone can be asked in a new one. */
+  function showGone() {
+    const { lastTurn } = conversation;
+    conversation = begin("");
+    composer.setBusy(false);
+    composer.moveTo("");
+    if (lastTurn?.hasFailed) composer.giveBack(lastTurn.message);
+    showAddress();
+    const advice = "It has been deleted, or is someone else's. A message starts a new one.";
+    fill(thread, emptyState("chat", "This conversation is gone", advice));
+  }
+
+  /** @param {string} id */
+  function forget(id) {
+    for (const it of alive) if (it.id === id) it.markGone();
+    for (const name of ["draft", "agent"]) remember(`${name}.${id}`, null);
+    past.refresh();
+  }
+
+  /** @param {string} id */
+  function onDeleted(id) {
+    if (id === conversation.id) startAfresh();
+    else composer.focus();
+    forget(id);
+    otherTabs.postMessage(id);
   }
 
   function showAddress() {
@@ -81,23 +138,31 @@ export function chatPage(session) {
     open("");
   }
 
-  /** @param {string} id A turn that is still running in the last conversation goes on, and is kept. */
+  /** @param {string} id A turn that is still running in the last conversation goes on. */
   async function open(id) {
-    const opened = (conversation = new Conversation(session, id, onChange));
+    const opened = (conversation = [...alive].find((it) => id && it.id === id) ?? begin(id));
     showPast(false);
     showAddress();
-    composer.setBusy(false);
+    composer.setBusy(opened.isBusy);
+    composer.turnTo(id, opened.lastTurn?.agent);
     composer.focus();
     follow(Boolean(id));
-    fill(thread, id ? waiting() : welcome(ask));
+    fill(thread, opened.lastTurn ? opened.element : id ? waiting() : welcome(ask));
     if (!id) return;
-    const content = await opened.restore().then(
-      () => opened.element,
-      (error) => failure(error, () => open(id)),
-    );
-    if (opened === conversation) fill(thread, content);
+    const problem = await opened.catchUp().catch((error) => failure(error, () => open(id)));
+    if (opened !== conversation) return;
+    composer.turnTo(id, opened.lastTurn?.agent);
+    if (!opened.element.isConnected) fill(thread, problem ?? opened.element);
   }
 
+  /** @param {boolean} hasReturned From another tab or page, where anything may have happened. */
+  async function look(hasReturned) {
+    if (!hasReturned) return conversation.checkOpenCalls();
+    await Promise.all([past.refresh(), conversation.catchUp()]);
+  }
+
+  watch(element, look, () => WATCH_PAUSE_MS);
+  otherTabs.onmessage = ({ data }) => forget(data);
   past.element.addEventListener("click", (event) => {
     if (event.target instanceof Element && event.target.closest("a")) showPast(false);
   });
@@ -109,33 +174,14 @@ export function chatPage(session) {
       // Coming from another page, the tab leads back to the conversation that was open.
       const staysOpen = id ? id === conversation.id : !wasShown && conversation.element.isConnected;
       wasShown = true;
-      if (staysOpen) showAddress();
-      else open(id);
-      past.refresh();
+      if (staysOpen) {
+        showAddress();
+        look(true).catch(() => {});
+      } else {
+        open(id);
+        past.refresh();
+      }
       composer.refreshAgents();
     },
   };
-}
-
-/**
- * Keeps the end of `content` in view until the user scrolls up. Returns a switch for that.
- * @param {HTMLElement} scroller
- * @param {HTMLElement} content
- */
-function followTheEnd(scroller, content) {
-  let [isFollowing, lastTop] = [false, 0];
-  scroller.addEventListener("scroll", () => {
-    const { scrollTop, scrollHeight, clientHeight } = scroller;
-    if (scrollHeight - scrollTop - clientHeight < NEAR_THE_END) isFollowing = true;
-    else if (scrollTop < lastTop) isFollowing = false;
-    lastTop = scrollTop;
-  });
-  // What the user unfolds must not scroll away from them.
-  content.addEventListener("click", ({ target }) => {
-    if (target instanceof Element && target.closest("summary")) isFollowing = false;
-  });
-  new ResizeObserver(() => isFollowing && scroller.scrollTo(0, scroller.scrollHeight)).observe(
-    content,
-  );
-  return (/** @type {boolean} */ follows) => (isFollowing = follows);
 }

@@ -14,6 +14,8 @@ const STATES = /** @type {const} */ ({
   unknown: { picture: "alert", word: "outcome unknown" },
   lost: { picture: "alert", word: "done, result lost" },
   reused: { picture: "check", word: "done before" },
+  rejected: { picture: "shield", word: "rejected" },
+  expired: { picture: "history", word: "approval expired" },
   stopped: { picture: "stop", word: "stopped" },
 });
 
@@ -23,27 +25,38 @@ export class Timeline {
   /** @type {Map<number, Step>} */
   #steps = new Map();
 
-  /** @param {string} text What the model said before a call. */
-  addNote(text) {
-    if (text.trim()) this.element.append(h("li", { class: "note plain" }, text.trim()));
+  get hasOpenCall() {
+    return [...this.#steps.values()].some((step) => !step.hasEnded);
+  }
+
+  /** @param {ToolCall[]} calls */
+  shows(calls) {
+    const isShown = calls.every((call, index) => this.#steps.get(index)?.state === stateOf(call));
+    return isShown && [...this.#steps].every(([index, it]) => index < calls.length || it.hasEnded);
   }
 
   /**
+   * A try that starts over may put another call in the place of one that ran, and both stay shown.
    * @param {number} index
    * @param {ToolCall} call
    */
   set(index, call) {
-    const step = this.#steps.get(index) ?? new Step();
-    if (!this.#steps.has(index)) this.element.append(step.element);
-    this.#steps.set(index, step);
+    let step = this.#steps.get(index);
+    if (!step || (step.hasEnded && !step.isOf(call))) {
+      this.#steps.set(index, (step = new Step()));
+      this.element.append(step.preamble, step.element);
+    }
+    if (call.preamble?.trim()) step.preamble.textContent = call.preamble.trim();
     step.show(call, stateOf(call));
   }
 
-  /** @param {ToolCall[]} calls A reply's own list. One that was announced but is not in it goes. */
+  /** @param {ToolCall[]} calls A reply's own list. One that was announced but never ran goes. */
   settle(calls) {
     calls.forEach((call, index) => this.set(index, call));
     for (const [index, step] of this.#steps) {
-      if (index >= calls.length && this.#steps.delete(index)) step.element.remove();
+      if (index >= calls.length && !step.hasEnded && this.#steps.delete(index)) {
+        step.element.remove();
+      }
     }
   }
 
@@ -58,8 +71,21 @@ class Step {
   #details = h("details", { ontoggle: () => this.#showBody() }, this.#summary, this.#body);
   #remedy = h("p", { class: "note slot" });
   element = h("li", {}, this.#details, this.#remedy);
+  /** What the model wrote before the call. */
+  preamble = h("li", { class: "note plain slot" });
+  /** @type {keyof typeof STATES} */
+  state = "running";
   /** @type {ToolCall} */
   #call = { name: "", arguments: {} };
+
+  get hasEnded() {
+    return !["running", "held", "stopped"].includes(this.state);
+  }
+
+  /** @param {ToolCall} call */
+  isOf({ name, arguments: given }) {
+    return name === this.#call.name && showJson(given) === showJson(this.#call.arguments);
+  }
 
   /**
    * @param {ToolCall} call
@@ -67,9 +93,10 @@ class Step {
    */
   show(call, state) {
     this.#call = call;
-    this.element.className = state;
+    this.element.className = this.state = state;
     const { picture, word } = STATES[state];
-    const time = !call.pending && call.duration_ms !== undefined && duration(call.duration_ms);
+    const hasRun = !call.pending && !call.approval;
+    const time = hasRun && call.duration_ms !== undefined && duration(call.duration_ms);
     fill(
       this.#summary,
       icon(picture),
@@ -90,13 +117,14 @@ class Step {
 
   /** Results can be large, so they are laid out only when they are asked for. */
   #showBody() {
-    const { arguments: given, result, is_error, pending } = this.#call;
+    const { arguments: given, result, is_error, pending, approval } = this.#call;
     if (!this.#details.open) return;
     fill(
       this.#body,
       h("h4", {}, "Arguments"),
       valueBlock(given),
       !pending &&
+        !approval &&
         result !== undefined && [h("h4", {}, is_error ? "Error" : "Result"), valueBlock(result)],
     );
   }
@@ -108,6 +136,7 @@ class Step {
  */
 function stateOf(call) {
   if (call.pending) return "held";
+  if (call.approval) return call.approval;
   if (call.duration_ms === undefined) return "running";
   if (call.effect) return call.effect === "done" ? "lost" : "unknown";
   if (call.reused) return "reused";

@@ -4,6 +4,7 @@ import { approvalCard } from "../ui/approval.js";
 import { copy } from "../ui/code.js";
 import { button, iconButton } from "../ui/controls.js";
 import { failure, waiting } from "../ui/feedback.js";
+import { icon } from "../ui/icons.js";
 import { traceLink } from "../ui/trace.js";
 import { answerOf, createDraft, PLANNER, sourceList } from "./answer.js";
 import { Timeline } from "./timeline.js";
@@ -16,16 +17,20 @@ export class Turn {
   #draft;
   /** @type {Approval | undefined} */
   #pending;
+  /** @type {"new" | "running" | "replied" | "failed" | "doubted"} */
+  #state = "new";
   /** @type {Element | undefined} */
-  #retry;
+  #resend;
+  #isSuperseded = false;
   /** The trace of the last reply that arrived. */
   traceId = "";
-  hasFailed = false;
+  /** @type {string | undefined} */
+  agent;
 
   /**
    * @param {Session} session
    * @param {string} message
-   * @param {(approval: string, approve: boolean) => void} decide
+   * @param {(approval: string, approve: boolean) => unknown} decide
    */
   constructor(session, message, decide) {
     this.#draft = createDraft(this.#answer, !session.about.builtin_planner);
@@ -42,21 +47,33 @@ export class Turn {
     );
   }
 
+  get hasFailed() {
+    return this.#state === "failed";
+  }
+
+  get isInDoubt() {
+    return this.#state === "doubted";
+  }
+
+  get waitsForApproval() {
+    return this.#state === "replied" && Boolean(this.#pending);
+  }
+
+  /** Whether a call's outcome may yet be learned. */
+  get hasOpenCall() {
+    return this.#timeline.hasOpenCall;
+  }
+
   /** Returns the handlers of a reply's events. */
   start() {
-    this.element.ariaBusy = "true";
-    this.hasFailed = false;
-    // The button that was pressed is about to go, and the focus would go with it.
-    if (this.#end.contains(document.activeElement)) this.#end.focus();
     fill(this.#answer);
-    fill(this.#end, waiting("Working…"));
+    this.#enter("running", waiting("Working…"));
     /** @type {Record<string, (data: any) => void>} */
     const handlers = {
       text: ({ text }) => this.#draft.add(text),
       tool_call: ({ index, ...call }) => {
-        this.#timeline.addNote(this.#draft.take());
         fill(this.#answer);
-        this.#timeline.set(index, call);
+        this.#timeline.set(index, { ...call, preamble: this.#draft.take() });
       },
       tool_result: ({ index, ...call }) => this.#timeline.set(index, call),
     };
@@ -67,13 +84,13 @@ export class Turn {
   async finish(reply) {
     this.#draft.take();
     this.#timeline.settle(reply.tool_calls);
-    fill(this.#answer, reply.response && (await answerOf(reply)));
     this.#pending = reply.pending_approval;
     this.traceId = reply.trace_id;
-    fill(
-      this.#end,
+    fill(this.#answer, reply.response && (await answerOf(reply)));
+    const { auth, scopes } = this.session.me;
+    this.#enter("replied", [
       sourceList(reply.sources),
-      this.#approvalCard(),
+      this.#approvalCard(auth === "none" || scopes.includes("approve")),
       h(
         "footer",
         { class: "row" },
@@ -81,57 +98,102 @@ export class Turn {
         h("span", {}, reply.model === PLANNER ? "Built-in planner" : reply.model),
         traceLink(this.session, reply.trace_id, "Trace "),
       ),
-    );
-    this.element.ariaBusy = null;
+    ]);
+  }
+
+  /** @param {KeptTurn} kept */
+  shows(kept) {
+    if (!this.#timeline.shows(kept.tool_calls)) return false;
+    if (kept.error) return this.hasFailed;
+    return this.#state === "replied" && this.#pending?.id === kept.pending_approval?.id;
   }
 
   /**
    * @param {KeptTurn} kept
-   * @param {() => void} retry
+   * @param {() => void} resend
    */
-  async restore(kept, retry) {
+  async restore(kept, resend) {
+    if (this.shows(kept)) return;
     if (!kept.error) return this.finish(kept);
+    fill(this.#answer);
     this.#timeline.settle(kept.tool_calls);
-    this.fail(new Error(kept.error), retry);
+    if (kept.decided_elsewhere) {
+      const text = "The call was decided elsewhere, as shown above. The answer has not gone on.";
+      this.#breakOff(pause(text, button("Continue", resend)));
+    } else if (kept.tool_calls.at(-1)?.approval === "expired") {
+      this.#breakOff(pause(kept.error, button("Ask again", resend)));
+    } else {
+      this.fail(new Error(kept.error), resend);
+    }
   }
 
   /**
    * @param {unknown} error None if the user stopped it.
    * @param {() => void} retry
+   * @param {boolean} isDecision One can be sent again even if later turns follow.
    */
-  fail(error, retry) {
-    const stopped = h(
-      "div",
-      { class: "row muted" },
-      "You stopped this answer.",
-      button("Try again", retry),
-    );
-    const notice = error ? failure(error, retry) : stopped;
-    this.#retry = notice.querySelector("button") ?? undefined;
-    this.hasFailed = true;
-    this.#breakOff(notice);
+  fail(error, retry, isDecision = false) {
+    const notice = error
+      ? failure(error, retry)
+      : h("div", { class: "row muted" }, "You stopped this answer.", button("Try again", retry));
+    this.#breakOff(notice, isDecision);
   }
 
-  /** @param {unknown} error Why the user may not approve the call, which they can still reject. */
+  /** @param {unknown} error Why the user may not approve the call, which they can still withdraw. */
   refuse(error) {
-    this.#breakOff([failure(error), this.#approvalCard()]);
+    this.#enter("replied", [failure(error), this.#approvalCard(false)]);
+  }
+
+  /** The call no longer waits, and what became of it is not known yet. */
+  doubt() {
+    this.#enter("doubted", waiting("Checking…"));
   }
 
   /** Only a conversation's last turn can be resumed. Any other would start over. */
   supersede() {
-    this.#retry?.remove();
+    this.#isSuperseded = true;
+    this.#resend?.remove();
   }
 
-  /** @param {Child} notice */
-  #breakOff(notice) {
+  /** @param {Element} notice */
+  #breakOff(notice, isDecision = false) {
     this.#draft.take();
     this.#timeline.interrupt();
-    fill(this.#end, notice);
-    this.element.ariaBusy = null;
+    this.#enter("failed", notice);
+    this.#resend = (!isDecision && notice.querySelector("button")) || undefined;
+    if (this.#isSuperseded) this.supersede();
   }
 
-  #approvalCard() {
-    const pending = this.#pending;
-    return pending && approvalCard(pending, (approve) => this.decide(pending.id, approve));
+  /**
+   * @param {"running" | "replied" | "failed" | "doubted"} state
+   * @param {Child} ending
+   */
+  #enter(state, ending) {
+    // A button that has the focus is about to go, and the focus would go with it.
+    if (this.#end.contains(document.activeElement)) this.#end.focus();
+    this.#state = state;
+    this.element.ariaBusy = state === "running" ? "true" : null;
+    fill(this.#end, ending);
   }
+
+  /** @param {boolean} mayApprove */
+  #approvalCard(mayApprove) {
+    const pending = this.#pending;
+    return pending && approvalCard(pending, (yes) => this.decide(pending.id, yes), mayApprove);
+  }
+}
+
+/**
+ * Why a turn stands still, where nothing has failed.
+ * @param {string} text
+ * @param {Child} remedy
+ */
+function pause(text, remedy) {
+  return h(
+    "div",
+    { class: "notice warn", role: "status" },
+    icon("shield"),
+    h("p", {}, text),
+    remedy,
+  );
 }

@@ -11,36 +11,46 @@ export const DEFAULT = "default";
  * Both choices stay hidden until there is another collection than the default one.
  * @param {() => void} onFilter
  */
-export function createCollections(onFilter) {
+export function createChoices(onFilter) {
   const filter = h("select", { onchange: onFilter });
   const target = h("select");
   const filterField = h("div", { hidden: true }, labelled("Collection", filter));
   const targetField = h("div", { hidden: true }, labelled("Add files to", target));
 
+  /** @type {Promise<Collection[]>} */
+  let latest = Promise.resolve([]);
+
+  /** Says whether the user may add to any. */
   async function refresh() {
-    const all = await allCollections();
+    const all = await (latest = allCollections());
     filterField.hidden = targetField.hidden = all.every(({ name }) => name === DEFAULT);
     offer(filter, "All", all, ({ name }) => name);
     const writable = all.filter(({ writable }) => writable);
-    const prompt = writable.length ? "Choose a collection" : "You may not add to any collection";
-    offer(target, prompt, writable, ({ name, readers }) =>
+    offer(target, "Choose a collection", writable, ({ name, readers }) =>
       name === DEFAULT || readers?.includes("everyone") ? `${name} (everyone may read it)` : name,
     );
+    return writable.length > 0;
+  }
+
+  /** @param {string} [collection] */
+  async function mayWrite(collection) {
+    const all = await latest.catch(() => []);
+    return all.some(({ name, writable }) => writable && name === collection);
   }
 
   /** Where files go. Where there is a choice none is made for the user, as a wrong one publishes. */
   async function destination() {
-    await refresh();
+    if (!(await refresh())) throw new Error("Nothing was added, as you may only read documents.");
     if (targetField.hidden) return DEFAULT;
     if (target.value) return target.value;
     target.focus();
     throw new Error("Nothing was added. First choose the collection to add files to.");
   }
 
-  return { filterField, targetField, refresh, destination, shown: () => filter.value };
+  return { filterField, targetField, refresh, destination, mayWrite, shown: () => filter.value };
 }
 
-async function allCollections() {
+export async function allCollections() {
   /** @type {Collection[]} */
   const all = [];
   /** @type {string | undefined} */

@@ -1,6 +1,19 @@
-// The files in what the user dropped.
+// The files in what the user dropped or chose.
 
 /** @typedef {{ path: string, file: File }} Upload */
+
+/** What in a folder is no document: hidden files, Office's lock files, and installed packages. */
+const PASSED_OVER = /^(\.|~\$|node_modules$)/;
+
+/**
+ * @param {File[]} files
+ * @returns {Upload[]}
+ */
+export function filesChosen(files) {
+  const uploads = files.map((file) => ({ path: file.webkitRelativePath || file.name, file }));
+  const within = (/** @type {string} */ path) => path.split("/").slice(1);
+  return uploads.filter(({ path }) => !within(path).some((name) => PASSED_OVER.test(name)));
+}
 
 /**
  * A file in a folder is named by its path, so that links between the folder's files resolve.
@@ -31,7 +44,7 @@ async function* walk(entries) {
       /** @type {() => Promise<FileSystemEntry[]>} */
       const readSome = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
       for (let some = await readSome(); some.length > 0; some = await readSome()) {
-        yield* walk(some.filter(({ name }) => !/^(\.|~\$|node_modules$)/.test(name)));
+        yield* walk(some.filter(({ name }) => !PASSED_OVER.test(name)));
       }
     }
   }

@@ -1,9 +1,9 @@
-// Where a document is from: its collection, its date and its original.
+// Where a document is from: its collection, its folder, its date and its original.
 
 /** @import { Child, Labels } from "../types.js" */
 import { h } from "../lib/dom.js";
 import { day } from "../lib/format.js";
-import { DEFAULT } from "./collections.js";
+import { DEFAULT } from "./choices.js";
 
 /**
  * Its collection and date, as far as they say something.
@@ -11,6 +11,23 @@ import { DEFAULT } from "./collections.js";
  */
 export function originOf({ collection, updated_at: time }) {
   return [collection !== DEFAULT && collection, time && day(time)].filter(Boolean).join(" · ");
+}
+
+/**
+ * Its id, less the collection's name and the `file:` of one that the command line sent.
+ * @param {Labels & { document_id: string }} document
+ */
+export function pathOf({ document_id: id, collection }) {
+  const isPrefixed = collection !== DEFAULT && id.startsWith(`${collection}/`);
+  return (isPrefixed ? id.slice(id.indexOf("/") + 1) : id).replace(/^file:(?=\/)/, "");
+}
+
+/**
+ * The end of its id, which tells it from another of its title.
+ * @param {{ document_id: string }} document
+ */
+export function folderOf({ document_id: id }) {
+  return id.split("/").slice(-2).join("/");
 }
 
 /**

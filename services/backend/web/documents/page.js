@@ -1,131 +1,80 @@
 // The documents page: upload, list and search beside the open document.
 
-/** @import { DocumentSummary, Listing, Page, Passage } from "../types.js" */
-import { addressOf } from "../lib/address.js";
-import { withQuery } from "../lib/api.js";
-import { callRoute, callTool } from "../lib/calls.js";
-import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+/** @import { Page } from "../types.js" */
+import { currentAddress } from "../lib/address.js";
+import { fill, h } from "../lib/dom.js";
 import { searchBox } from "../ui/controls.js";
 import { emptyState, load } from "../ui/feedback.js";
-import { paged } from "../ui/list.js";
 import { panes } from "../ui/panes.js";
-import { createCollections } from "./collections.js";
-import { originOf } from "./origin.js";
-import { openPassage, placeOf } from "./passage.js";
-import { reader } from "./reader.js";
+import { currentDocument } from "./address.js";
+import { createChoices } from "./choices.js";
+import { reader, reveal } from "./reader.js";
+import { allDocuments, hits } from "./results.js";
+import { underTabs } from "./tabs.js";
 import { createUploads } from "./uploads.js";
-
-const MOST_HITS = 20;
 
 /** @returns {Page} */
 export function documentsPage() {
   const search = searchBox("Search the documents", refresh);
-  const collections = createCollections(refresh);
-  const uploads = createUploads(collections.destination, refresh);
+  const choices = createChoices(refresh);
+  const uploads = createUploads(choices.destination, onStored);
   const results = h("div", { class: "results" });
-  const heading = h("h1", {}, "Documents");
-  const adding = [collections.targetField, uploads.element];
-  const finding = [collections.filterField, search.element, results];
-  const view = panes("documents", [heading, adding, finding], describe);
-  uploads.acceptDrops(view.element);
+  const adding = h("div", { class: "stack", hidden: true }, choices.targetField, uploads.element);
+  const finding = [choices.filterField, search.element, results];
+  const shown = h("div", { class: "stack loose reader" });
+  const heading = h("h1", { class: "unseen" }, "Documents");
+  const view = panes("documents", [heading, adding, finding], async () => shown);
+  const element = underTabs("documents", view.element);
+  uploads.acceptDrops(element);
+  let open = currentDocument("");
 
   async function refresh() {
     const question = search.query();
     await load(results, async () => {
-      await collections.refresh();
-      return question ? hits(question, collections.shown()) : allDocuments(collections.shown());
+      const mayAdd = await choices.refresh();
+      adding.hidden = !mayAdd;
+      return question ? hits(question, choices.shown()) : allDocuments(choices.shown(), mayAdd);
     });
     view.mark();
   }
 
-  let chosen = "";
-  return {
-    element: view.element,
-    show(id) {
-      // Choosing a document must not fold a long list back to its first page.
-      if (!results.firstChild || !id || id === chosen) refresh();
-      chosen = id;
-      view.show(id);
-    },
-  };
-}
-
-/** @param {string} id */
-async function describe(id) {
-  return id
-    ? reader(id)
-    : emptyState(
-        "document",
-        "No document is open",
-        "Choose one to read it and see its links, or drop files or a folder anywhere on this page.",
-      );
-}
-
-/** @param {string} collections One name, or none for all. */
-async function allDocuments(collections) {
-  const [list, total] = [h("ul", { class: "rows" }), h("h4")];
-  const more = await paged(list, async (cursor) => {
-    /** @type {Listing & { documents: DocumentSummary[] }} */
-    const page = await callRoute(withQuery("/api/documents", { collections, cursor }));
-    total.textContent = count(page.total, "document");
-    return { rows: page.documents.map(row), next: page.next_cursor };
-  });
-  return list.firstChild
-    ? [total, list, more]
-    : emptyState(
-        "upload",
-        "No documents yet",
-        "Add files above, or a whole folder with ",
-        h("code", {}, "toolyard ingest"),
-        ".",
-      );
-}
-
-/** @param {DocumentSummary} document */
-function row(document) {
-  const { document_id: id, title, chunks } = document;
-  const name = id.split("/").at(-1);
-  return h(
-    "li",
-    {},
-    h(
-      "a",
-      { href: addressOf("documents", id), title: id },
-      h("strong", { class: "clip" }, title),
-      h("span", { class: "hint clip" }, `${count(chunks, "passage")} · ${name}`),
-      h("span", { class: "hint clip slot" }, originOf(document)),
-    ),
-  );
-}
-
-/**
- * @param {string} question
- * @param {string} collection Empty for all.
- */
-async function hits(question, collection) {
-  const asked = { question, top_k: MOST_HITS, collections: collection ? [collection] : undefined };
-  /** @type {{ passages: Passage[] }} */
-  const { passages } = await callTool("query_knowledge_base", asked);
-  if (passages.length === 0) {
-    return emptyState(
-      "search",
-      "Nothing found",
-      "Try other words, or add the document that has the answer.",
+  function read() {
+    const { id, spot } = open;
+    const advice = "Choose one to read it and see its links.";
+    return load(shown, async () =>
+      id
+        ? reader(id, spot, choices.mayWrite)
+        : emptyState("document", "No document is open", advice),
     );
   }
-  const rows = passages.map((passage) =>
-    h(
-      "li",
-      {},
-      h(
-        "button",
-        { onclick: () => openPassage(passage) },
-        h("strong", { class: "clip" }, placeOf(passage)),
-        h("span", { class: "hint excerpt" }, passage.text),
-        h("span", { class: "hint clip slot" }, originOf(passage)),
-      ),
-    ),
-  );
-  return [h("h4", {}, "Closest passages"), h("ul", { class: "rows" }, rows)];
+
+  /** @param {string[]} ids */
+  function onStored(ids) {
+    refresh();
+    if (ids.includes(open.id)) read();
+  }
+
+  /** @param {string} item */
+  async function show(item) {
+    const [before, opened] = [open, (open = currentDocument(item))];
+    const { id, spot } = opened;
+    const isSame = id === before.id;
+    if (isSame && spot.heading && !hasLeft) return reveal(shown, spot);
+    // Choosing a document must not fold a long list back to its first page.
+    if (hasLeft || !id) refresh();
+    hasLeft = false;
+    fill(shown);
+    view.show(id);
+    await read();
+    if (opened === open) reveal(shown, spot);
+  }
+
+  let hasLeft = true;
+  addEventListener("hashchange", () => (hasLeft ||= currentAddress().page !== "documents"));
+  // A link to the address that is shown changes nothing by itself.
+  addEventListener("click", ({ target }) => {
+    const link = target instanceof Element && target.closest("a");
+    if (!hasLeft && link && link.href === location.href) reveal(shown, open.spot);
+  });
+  return { element, show };
 }

@@ -1,37 +1,33 @@
 // A passage, as a citation or a search opens it.
 
-/** @import { Labels, Passage } from "../types.js" */
-import { addressOf } from "../lib/address.js";
-import { h } from "../lib/dom.js";
+/** @import { Passage } from "../types.js" */
+import { ApiError, request } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { openDialog } from "../ui/dialog.js";
 import { load } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { markdown, plainText } from "../ui/markdown.js";
-import { originalLink, originOf } from "./origin.js";
+import { documentAddress, documentRoute } from "./address.js";
+import { withMatches } from "./matches.js";
+import { caution } from "./notices.js";
+import { originalLink, originOf, pathOf } from "./origin.js";
 
-/** @param {Passage} passage */
-export function openPassage(passage) {
-  const text = h("div", { class: "passage" });
-  load(text, () => documentText(passage, passage.text));
-  const { reached_from: referrer, document_id: id, title } = passage;
+const GONE =
+  "This document has been deleted, or you may no longer read it. The passage is shown as it was.";
+const CHANGED = "This document has changed since. The passage is shown as it was.";
+
+/**
+ * @param {Passage} passage
+ * @param {Passage[]} others Those that a citation may equally mean.
+ */
+export function openPassages(passage, ...others) {
+  const close = () => dialog.close();
+  const hint = "The answer names only the document. These are the passages that were found in it.";
   const dialog = openDialog(
-    title,
+    passage.title,
     [
-      h("p", { class: "muted slot" }, partsOf(passage).slice(1).join(" › ")),
-      text,
-      h("p", { class: "hint slot" }, originOf(passage)),
-      referrer && h("p", { class: "hint" }, `Found through a link in “${referrer.title}”.`),
-      h(
-        "div",
-        { class: "row" },
-        h(
-          "a",
-          { class: "button", href: addressOf("documents", id), onclick: () => void dialog.close() },
-          icon("document"),
-          "Open the document",
-        ),
-        originalLink(passage, "Open the original", "button"),
-      ),
+      others.length > 0 && h("p", { class: "muted" }, hint),
+      [passage, ...others].map((each) => describe(each, close)),
     ],
     "drawer",
   );
@@ -43,12 +39,44 @@ export function placeOf(passage) {
 }
 
 /**
- * A conversation from before documents had a format has none, and is safest shown as written.
- * @param {Labels} labels
- * @param {string} text
+ * @param {Passage} passage
+ * @param {() => void} close
  */
-export async function documentText({ format }, text) {
-  return format === "markdown" ? markdown(text) : plainText(text);
+function describe(passage, close) {
+  const { reached_from: referrer, document_id: id, anchor, format } = passage;
+  const [news, text] = [h("div", { class: "slot" }), h("div", { class: "passage" })];
+  const decorate = (/** @type {string} */ run) => withMatches(run, passage);
+  // A conversation from before documents had a format has none, and is safest shown as written.
+  load(text, async () =>
+    format === "markdown" ? markdown(passage.text, decorate) : plainText(decorate(passage.text)),
+  );
+  const href = documentAddress(id, { passage: anchor });
+  const opener = h(
+    "a",
+    { class: "button", href, onclick: close },
+    icon("document"),
+    "Open the document",
+  );
+  request(documentRoute(id)).then(
+    ({ updated_at: now }) => {
+      if (now && passage.updated_at && now !== passage.updated_at) fill(news, caution(CHANGED));
+    },
+    (error) => {
+      if (!(error instanceof ApiError && error.status === 404)) return;
+      fill(news, caution(GONE));
+      opener.remove();
+    },
+  );
+  return h(
+    "div",
+    { class: "stack" },
+    news,
+    h("p", { class: "muted slot" }, partsOf(passage).slice(1).join(" › ")),
+    text,
+    h("p", { class: "hint" }, [pathOf(passage), originOf(passage)].filter(Boolean).join(" · ")),
+    referrer && h("p", { class: "hint" }, `Found through a link in “${referrer.title}”.`),
+    h("div", { class: "row" }, opener, originalLink(passage, "Open the original", "button")),
+  );
 }
 
 /** @param {Passage} passage */

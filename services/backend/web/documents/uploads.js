@@ -1,90 +1,136 @@
-// Takes files, sends them one at a time, and shows how each is doing.
+// Takes files, sends them one at a time, and shows how they are doing.
 
-/** @import { UploadStatus } from "../types.js" */
 /** @import { Upload } from "./dropped.js" */
-import { stream } from "../lib/api.js";
+/** @import { UploadState } from "./upload.js" */
 import { fill, h } from "../lib/dom.js";
-import { count, messageOf } from "../lib/format.js";
-import { badge, toast } from "../ui/feedback.js";
+import { count } from "../lib/format.js";
+import { toast } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
-import { DEFAULT } from "./collections.js";
-import { filesIn } from "./dropped.js";
+import { filesChosen, filesIn } from "./dropped.js";
+import { namesakesIn } from "./namesakes.js";
+import { FileUpload } from "./upload.js";
 
 const MOST_WAITING = 2000;
-const OUTCOMES = {
-  created: "Added",
-  replaced: "Replaced",
-  unchanged: "Unchanged",
-  failed: "Failed",
-};
+/** @type {[UploadState, string][]} */
+const UNSTORED = [
+  ["asking", "to decide"],
+  ["held", "held for approval"],
+  ["skipped", "skipped"],
+  ["failed", "failed"],
+];
 
 /**
  * @param {() => Promise<string>} destination Gives the collection for the files just taken.
- * @param {() => void} onStored Called when the last waiting file is done.
+ * @param {(ids: string[]) => void} onStored Called when the last waiting file is done.
  */
 export function createUploads(destination, onStored) {
-  const chooser = h("input", {
-    type: "file",
-    multiple: true,
-    class: "unseen",
-    onchange: takeChosen,
-  });
   const zone = h(
-    "label",
+    "div",
     { class: "dropzone" },
-    chooser,
-    icon("upload"),
-    h("strong", {}, "Drop files, or choose them"),
-    h("span", { class: "hint" }, "PDF, Word, Markdown, HTML, tables and text"),
+    h(
+      "label",
+      {},
+      chooser({ multiple: true }),
+      icon("upload"),
+      h("strong", {}, "Drop files, or choose them"),
+      h("span", { class: "hint" }, "PDF, Word, Markdown, HTML, tables and text"),
+    ),
+    h("label", { class: "text-button" }, chooser({ webkitdirectory: true }), "Choose a folder"),
   );
-  const summary = h("h4", { role: "status" });
+  const summary = h("h4", { role: "status", tabindex: -1 });
   const clear = h("button", { class: "text-button", onclick: reset }, "Clear");
-  const list = h("ul", { class: "uploads", "aria-label": "Uploads" });
-  const report = h("div", { hidden: true }, h("div", { class: "heading" }, summary, clear), list);
-  let tally = { all: 0, done: 0, failed: 0 };
+  const replaceAll = h("button", { class: "text-button", onclick: replaceEach });
+  const list = h("ul", { class: "uploads", "aria-label": "Uploads", tabindex: 0 });
+  const heading = h("div", { class: "heading" }, summary, h("div", {}, replaceAll, clear));
+  const report = h("div", { hidden: true }, heading, list);
+  /** @type {FileUpload[]} */
+  let all = [];
+  /** @type {string[]} Those stored since `onStored` was last called. */
+  const fresh = [];
   let queue = Promise.resolve();
 
-  function reset() {
-    tally = { all: 0, done: 0, failed: 0 };
-    fill(list);
-    report.hidden = true;
+  /** @param {UploadState} state */
+  const thatAre = (state) => all.filter((upload) => upload.state === state);
+  const replaceable = () => thatAre("asking").filter(({ rivals }) => rivals.length === 1);
+
+  /** @param {Record<string, boolean>} kind */
+  function chooser(kind) {
+    const input = h("input", { type: "file", class: "unseen", ...kind });
+    input.addEventListener("change", () => {
+      const uploads = filesChosen([...(input.files ?? [])]);
+      input.value = "";
+      take(uploads).catch(toast);
+    });
+    return input;
   }
 
-  function takeChosen() {
-    const uploads = [...(chooser.files ?? [])].map((file) => ({ path: file.name, file }));
-    chooser.value = "";
-    take(uploads).catch(toast);
+  function reset() {
+    all = [];
+    fill(list);
+    report.hidden = true;
+    zone.querySelector("input")?.focus();
+  }
+
+  function replaceEach() {
+    summary.focus();
+    for (const upload of replaceable()) upload.replace(upload.rivals[0]?.document_id ?? upload.id);
   }
 
   /** @param {Iterable<Upload> | AsyncIterable<Upload>} uploads */
   async function take(uploads) {
     const collection = await destination();
-    for await (const upload of uploads) {
-      if (tally.all - tally.done === MOST_WAITING) {
+    const [namesakesOf, before] = [await namesakesIn(collection), all.length];
+    for await (const each of uploads) {
+      if (thatAre("waiting").length >= MOST_WAITING) {
         throw new Error(
           `Only ${count(MOST_WAITING, "file")} can wait here. Send the rest with toolyard ingest.`,
         );
       }
-      const row = h("li", {}, nameOf(upload), h("span", { class: "hint" }, "Waiting"));
-      list.append(row);
-      tally.all += 1;
+      const upload = new FileUpload(each, collection, enqueue);
+      all.push(upload);
+      list.append(upload.element);
+      upload.begin(namesakesOf(each.path));
+    }
+    if (all.length === before) throw new Error("Nothing was added, as there were no files in it.");
+  }
+
+  /**
+   * @param {FileUpload} upload
+   * @param {() => Promise<void> | void} step
+   */
+  function enqueue(upload, step) {
+    showTally();
+    queue = queue.then(step).then(() => {
+      if (upload.state === "stored") noteStored(upload);
+      // What needs the user gathers at the top, where it is seen among many files.
+      if (["failed", "asking", "held"].includes(upload.state)) list.prepend(upload.element);
       showTally();
-      queue = queue.then(async () => {
-        const { status } = await send(upload, collection, row);
-        // Failures gather at the top, where they are seen among many files.
-        if (status === "failed") list.insertBefore(row, list.children[tally.failed++] ?? null);
-        tally.done += 1;
-        showTally();
-        if (tally.done === tally.all) onStored();
-      });
+      if (thatAre("waiting").length === 0 && fresh.length > 0) onStored(fresh.splice(0));
+    });
+  }
+
+  /** @param {FileUpload} upload */
+  function noteStored(upload) {
+    fresh.push(upload.id);
+    for (const earlier of thatAre("stored")) {
+      if (earlier !== upload && earlier.id === upload.id) earlier.skip("Superseded");
     }
   }
 
   function showTally() {
-    const { all, done, failed } = tally;
-    summary.textContent = `${done - failed} of ${count(all, "file")} stored${failed ? `, ${failed} failed` : ""}`;
+    const rest = UNSTORED.filter(([state]) => thatAre(state).length > 0).map(
+      ([state, words]) => `${thatAre(state).length} ${words}`,
+    );
+    const stored = `${thatAre("stored").length} of ${count(all.length, "file")} stored`;
+    summary.textContent = [stored, ...rest].join(", ");
+    replaceAll.textContent = `Replace all ${replaceable().length}`;
+    replaceAll.hidden = replaceable().length < 2;
+    clear.hidden = isUnfinished();
     report.hidden = false;
-    clear.hidden = done < all;
+  }
+
+  function isUnfinished() {
+    return all.some(({ state }) => state === "waiting" || state === "asking");
   }
 
   /** @param {HTMLElement} area */
@@ -103,42 +149,6 @@ export function createUploads(destination, onStored) {
     });
   }
 
-  addEventListener("beforeunload", (event) => tally.done < tally.all && event.preventDefault());
+  addEventListener("beforeunload", (event) => isUnfinished() && event.preventDefault());
   return { element: h("div", { class: "stack" }, zone, report), acceptDrops };
-}
-
-/**
- * @param {Upload} upload
- * @param {string} collection
- * @param {HTMLElement} row
- */
-async function send(upload, collection, row) {
-  const bar = h("progress", { "aria-label": `Progress of ${upload.path}` });
-  fill(row, nameOf(upload), bar);
-  const body = new FormData();
-  body.append("collection", collection);
-  body.append("document_id", collection === DEFAULT ? upload.path : `${collection}/${upload.path}`);
-  body.append("file", upload.file);
-  /** @param {{ chunks_done: number, chunks_total: number }} progress */
-  const progress = ({ chunks_done, chunks_total }) =>
-    (bar.value = chunks_done / (chunks_total || 1));
-  /** @type {UploadStatus} */
-  const outcome = await stream("/api/documents", { body }, { progress }).then(
-    (report) => report.documents[0],
-    (error) => ({ status: "failed", error: messageOf(error) }),
-  );
-  const { status, error, warnings = [] } = outcome;
-  const remarks = error ? [error] : warnings;
-  fill(
-    row,
-    nameOf(upload),
-    badge(OUTCOMES[status], error ? "bad" : warnings.length ? "warn" : "good"),
-    remarks.map((remark) => h("p", { class: "hint" }, remark)),
-  );
-  return outcome;
-}
-
-/** @param {Upload} upload */
-function nameOf({ path }) {
-  return h("span", { class: "clip", title: path }, path);
 }

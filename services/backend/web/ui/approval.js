@@ -1,31 +1,102 @@
-/** @import { Approval } from "../types.js" */
+/** @import { Approval, Child } from "../types.js" */
 import { h } from "../lib/dom.js";
-import { valueBlock } from "./code.js";
-import { button } from "./controls.js";
+import { count } from "../lib/format.js";
+import { showJson } from "../lib/json.js";
+import { codeBlock, valueBlock } from "./code.js";
+import { DOUBLE_CLICK_MS } from "./deliberate.js";
 import { icon } from "./icons.js";
+
+/** @typedef {{ code: string, writes: { tool: string, arguments: unknown }[] }} Script */
 
 /**
  * A call that waits for the user, with all of its arguments.
  * @param {Approval} approval
- * @param {(approve: boolean) => unknown} decide
+ * @param {(approve: boolean) => unknown} decide The card takes no other decision until it settles.
+ * @param {boolean} mayApprove If not, the user can only withdraw the call.
  */
-export function approvalCard(approval, decide) {
+export function approvalCard(approval, decide, mayApprove = true) {
+  const buttons = mayApprove
+    ? [choice("Approve", true), choice("Reject", false)]
+    : [choice("Withdraw", false)];
+
+  /**
+   * @param {string} label
+   * @param {boolean} approve
+   */
+  function choice(label, approve) {
+    /** @param {MouseEvent} event */
+    async function onclick(event) {
+      if (made.ariaDisabled || event.detail > 1) return;
+      lock("true");
+      try {
+        await decide(approve);
+      } finally {
+        lock(null);
+      }
+    }
+    const look = approve ? "button primary" : "button";
+    const made = h("button", { type: "button", class: look, onclick }, label);
+    return made;
+  }
+
+  /** @param {"true" | null} state */
+  function lock(state) {
+    for (const each of buttons) each.ariaDisabled = state;
+  }
+
+  // A card may appear just where the last one was, under a click that was meant for that one.
+  lock("true");
+  setTimeout(() => lock(null), DOUBLE_CLICK_MS);
+  const script = scriptIn(approval);
+  const name = script
+    ? `${count(script.writes.length, "write")} of a script`
+    : h("code", {}, approval.name);
+  const title = mayApprove ? ["Run ", name, "?"] : ["Approval is needed to run ", name];
+  const rule = mayApprove
+    ? `${script ? "None of them runs" : "It does not run"} unless you approve.`
+    : "You may not approve it. It waits for an admin.";
   return h(
     "section",
     { class: "approval stack", "aria-label": "Approval" },
-    h(
-      "h3",
-      { class: "row" },
-      icon("shield"),
-      h("span", {}, "Run ", h("code", {}, approval.name), "?"),
-    ),
-    valueBlock(approval.arguments),
-    h(
-      "div",
-      { class: "row" },
-      button("Approve", () => decide(true), "primary"),
-      button("Reject", () => decide(false)),
-      h("span", { class: "hint" }, "It does not run unless you approve."),
-    ),
+    h("h3", { class: "row" }, icon("shield"), h("span", {}, title)),
+    heldArguments(approval),
+    h("div", { class: "row" }, buttons, h("span", { class: "hint" }, rule)),
+  );
+}
+
+/**
+ * What a held call will send. For a script that is its writes, as the code only led to them.
+ * @param {Approval} approval
+ * @returns {Child}
+ */
+export function heldArguments(approval) {
+  const script = scriptIn(approval);
+  if (!script) return valueBlock(approval.arguments);
+  const writes = script.writes.map((write) =>
+    h("li", {}, h("code", {}, write.tool), valueBlock(write.arguments)),
+  );
+  return [
+    h("ol", { class: "writes", "aria-label": "Writes" }, writes),
+    h("details", { class: "fold" }, h("summary", {}, "The script's code"), spelledOut(script.code)),
+  ];
+}
+
+/**
+ * A policy may hold a script before it has begun. That one has no writes yet, and is shown whole.
+ * @param {Approval} approval
+ * @returns {Script | undefined}
+ */
+function scriptIn({ name, arguments: given }) {
+  const { code, writes } = /** @type {Partial<Script>} */ (given ?? {});
+  if (name !== "run_script" || typeof code !== "string" || !Array.isArray(writes)) return;
+  const isListed = writes.length > 0 && writes.every((write) => typeof write?.tool === "string");
+  return isListed ? { code, writes } : undefined;
+}
+
+/** @param {string} code */
+function spelledOut(code) {
+  return codeBlock(
+    code,
+    code.replace(/\p{Cf}/gu, (hidden) => showJson(hidden).slice(1, -1)),
   );
 }

@@ -5,23 +5,30 @@ import { request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { codeBlock } from "./code.js";
 
-/** The backend takes 256 KiB, and a character has up to three bytes. */
-const LONGEST_PARSED = 85_000;
+/** All that the backend takes. */
+export const LONGEST_PARSED_BYTES = 256 << 10;
 
-/** @typedef {(text: string) => Child} Decorate */
+/** @typedef {(text: string) => Child} Decorate Gets each run of text outside code and links. */
+/** @typedef {(target: string, content: Child) => Child} Link Makes one that is no web address. */
 
 /**
  * Never fails: what cannot be parsed is shown as it was written.
  * @param {string} text
- * @param {Decorate} decorate Gets each run of text outside code and links.
+ * @param {Decorate} decorate
  * @returns {Promise<HTMLElement>}
  */
 export async function markdown(text, decorate = keep) {
-  const isParsed = text.trim() && text.length <= LONGEST_PARSED;
-  const tree = isParsed && (await request("/api/markdown", { body: { text } }).catch(() => null));
-  return tree
-    ? h("div", { class: "prose" }, build(tree.nodes, decorate))
-    : plainText(decorate(text));
+  return (await parse({ text }, { decorate })) ?? plainText(decorate(text));
+}
+
+/**
+ * A stored document. Null if it cannot be parsed.
+ * @param {string} text
+ * @param {Link} link
+ * @param {number[]} [mark] The first character to mark, and the one after the last.
+ */
+export function markdownDocument(text, link, mark) {
+  return parse({ text, is_document: true, mark }, { decorate: keep, link });
 }
 
 /** @param {Child} text */
@@ -35,20 +42,40 @@ function keep(text) {
 }
 
 /**
+ * @param {{ text: string, is_document?: boolean, mark?: number[] }} body
+ * @param {{ decorate: Decorate, link?: Link }} makers
+ */
+async function parse(body, makers) {
+  const isParsed = body.text.trim() && new Blob([body.text]).size <= LONGEST_PARSED_BYTES;
+  const tree = isParsed && (await request("/api/markdown", { body }).catch(() => null));
+  return tree ? h("div", { class: "prose" }, build(tree.nodes, makers)) : null;
+}
+
+/**
  * @param {MarkdownNode[]} nodes
- * @param {Decorate} decorate
+ * @param {{ decorate: Decorate, link?: Link }} makers
  * @returns {Child}
  */
-function build(nodes, decorate) {
+function build(nodes, makers) {
   return nodes.map((node) => {
-    if (typeof node === "string") return decorate(node);
-    const { tag, children, href, start, align } = node;
-    if (tag === "pre") return codeBlock(children.join("").replace(/\n$/, ""));
-    const content = build(children, tag === "code" || tag === "a" ? keep : decorate);
+    if (typeof node === "string") return makers.decorate(node);
+    const { tag, children, href, target, start, align } = node;
+    const isVerbatim = ["pre", "code", "a"].includes(tag);
+    const content = build(children, isVerbatim ? { decorate: keep } : makers);
+    if (tag === "pre") return codeBlock(textOf(node).replace(/\n$/, ""), content);
     if (tag === "a") {
       return h("a", { href, title: href, target: "_blank", rel: "noreferrer" }, content);
     }
+    if (target !== undefined && makers.link) return makers.link(target, content);
     const element = h(tag, { start, class: align && `align-${align}` }, content);
     return tag === "table" ? h("div", { class: "table", tabindex: 0 }, element) : element;
   });
+}
+
+/**
+ * @param {MarkdownNode} node
+ * @returns {string}
+ */
+function textOf(node) {
+  return typeof node === "string" ? node : node.children.map(textOf).join("");
 }
