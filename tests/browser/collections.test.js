@@ -183,7 +183,7 @@ test("a collection is added, synced, changed and removed", async () => {
 
     delete pages["/help/"];
     await button(sync, "Sync now").click();
-    await sees(sync.getByRole("alert"), "404");
+    await sees(sync.getByRole("alert"), "The site has no page at");
     await button(page, "Remove").click();
     await sees(form, "its 1 document will be gone");
     await button(form, "Remove").click();

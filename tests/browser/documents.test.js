@@ -102,12 +102,13 @@ async function chooseFolder(page, files) {
 
 test("a long PDF opens at the passage, with page numbers, and keeps its warning", () =>
   visit("/#/documents", async (page) => {
-    const line = (page, row) => `Entry ${row} of sheet ${page} records another uneventful morning.`;
-    const pages = Array.from({ length: 24 }, (_, page) =>
-      Array.from({ length: 15 }, (_, row) => line(page, row)),
+    // Long words fill two parts of the text, and give little to embed.
+    const line = (page, row) => `Entry ${page}.${row} ${"telecommunications ".repeat(5)}`;
+    const pages = Array.from({ length: 9 }, (_, page) =>
+      Array.from({ length: 28 }, (_, row) => line(page + 1, row)),
     );
     pages[1] = [];
-    pages[22] = ["The lighthouse lamp is polished with beeswax."];
+    pages[8] = ["The lighthouse lamp is polished with beeswax."];
     await upload(page, { "log.pdf": pdfOf(pages) });
     await sees(page, "1 of 1 file stored");
     await openHit(page, "lighthouse lamp", "beeswax");
@@ -115,11 +116,11 @@ test("a long PDF opens at the passage, with page numbers, and keeps its warning"
 
     await page.reload();
     await assertInSight(textOf(page).locator("mark"));
-    await assertInSight(page.getByRole("heading", { name: "Page 23" }));
+    await assertInSight(page.getByRole("heading", { name: "Page 9" }));
     await sees(page, /These pages .*: 2\./);
     await button(page, "Show earlier text").click();
     await page.getByRole("heading", { name: "Page 1", exact: true }).waitFor();
-    assert.match(await textOf(page).innerText(), /Page 3\s+Entry 0 of sheet 2 /);
+    assert.match(await textOf(page).innerText(), /Page 3\s+Entry 3\.0 /);
   }));
 
 test("a hit shows the words that matched, however deep they stand", async () => {
