@@ -55,7 +55,8 @@ test("a rejection is not shown as a failure, also after a reload", async () => {
   const id = await newUser(stack, "spared");
   await visit("/", async (page) => {
     await button(await ask(page, `Delete user ${id}`), "Reject").click();
-    await sees(page.locator(".answer"), "rejected");
+    await sees(page.locator(".answer"), "was rejected, so it did not run");
+    assert.doesNotMatch(await page.getByRole("article").innerText(), /failed/);
     await page.reload();
     await page.locator(".timeline").waitFor();
     assert.equal(await page.locator(".timing").innerText(), "rejected");

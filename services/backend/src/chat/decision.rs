@@ -1,6 +1,7 @@
 //! Ends a turn's wait for approval by a decision.
 
 use tokio::time::Instant;
+use toolyard_planner::transcript::REJECTED;
 use toolyard_runtime::Identity;
 use toolyard_tools::{CallContext, ErrorKind, ToolError};
 
@@ -119,5 +120,5 @@ fn expired(approval_id: &str) -> ToolError {
 }
 
 pub(super) fn rejected() -> ToolError {
-    ToolError::new(ErrorKind::Denied, "It was rejected, so it did not run.")
+    ToolError::new(ErrorKind::Denied, REJECTED)
 }

@@ -40,7 +40,7 @@ export function createChoices(onFilter) {
 
   /** Where files go. Where there is a choice none is made for the user, as a wrong one publishes. */
   async function destination() {
-    if (!(await refresh())) throw new Error("Nothing was added, as you may only read documents.");
+    if (target.length < 2) throw new Error("Nothing was added, as you may only read documents.");
     if (targetField.hidden) return DEFAULT;
     if (target.value) return target.value;
     target.focus();

@@ -43,3 +43,11 @@ export function originalLink({ url }, text, look) {
   const safely = { target: "_blank", rel: "noopener noreferrer" };
   return h("a", { class: look, href, title: href, ...safely }, text);
 }
+
+/**
+ * A path that is too long loses its start, as its end tells it from others.
+ * @param {Child} path
+ */
+export function pathLine(path, look = "hint") {
+  return h("span", { class: `clip path ${look}` }, h("bdi", {}, path));
+}

@@ -17,13 +17,13 @@ import { createUploads } from "./uploads.js";
 export function documentsPage() {
   const search = searchBox("Search the documents", refresh);
   const choices = createChoices(refresh);
-  const uploads = createUploads(choices.destination, onStored);
+  const uploads = createUploads(destination, onStored);
   const results = h("div", { class: "results" });
   const adding = h("div", { class: "stack", hidden: true }, choices.targetField, uploads.element);
-  const finding = [choices.filterField, search.element, results];
+  const finding = [search.element, choices.filterField];
   const shown = h("div", { class: "stack loose reader" });
   const heading = h("h1", { class: "unseen" }, "Documents");
-  const view = panes("documents", [heading, adding, finding], async () => shown);
+  const view = panes("documents", [heading, finding, adding, results], async () => shown);
   const element = underTabs("documents", view.element);
   uploads.acceptDrops(element);
   let open = currentDocument("");
@@ -32,10 +32,16 @@ export function documentsPage() {
     const question = search.query();
     await load(results, async () => {
       const mayAdd = await choices.refresh();
-      adding.hidden = !mayAdd;
+      adding.hidden = !mayAdd || Boolean(question);
       return question ? hits(question, choices.shown()) : allDocuments(choices.shown(), mayAdd);
     });
     view.mark();
+  }
+
+  /** A search takes the uploads' room, until files are dropped on it. */
+  async function destination() {
+    if (await choices.refresh()) adding.hidden = false;
+    return choices.destination();
   }
 
   function read() {

@@ -9,7 +9,7 @@ import { emptyState } from "../ui/feedback.js";
 import { paged } from "../ui/list.js";
 import { documentAddress } from "./address.js";
 import { excerptOf, withMatches } from "./matches.js";
-import { originOf, pathOf } from "./origin.js";
+import { originOf, pathLine, pathOf } from "./origin.js";
 import { openPassages, placeOf } from "./passage.js";
 
 const MOST_HITS = 20;
@@ -57,7 +57,7 @@ function row(document) {
       "a",
       { href: documentAddress(id), title: id },
       h("strong", { class: "clip" }, title),
-      path(pathOf(document)),
+      pathLine(pathOf(document)),
       h(
         "span",
         { class: "hint clip" },
@@ -81,16 +81,9 @@ function hit(passage) {
       { onclick: () => openPassages(passage) },
       h("strong", { class: "clip" }, withMatches(placeOf(passage), passage)),
       h("span", { class: "hint excerpt" }, excerptOf(passage)),
-      path(withMatches(pathOf(passage), passage)),
+      pathLine(withMatches(pathOf(passage), passage)),
       h("span", { class: "hint clip slot" }, originOf(passage)),
     ),
   );
 }
 
-/**
- * One that is too long loses its start, as its end tells it from others.
- * @param {import("../types.js").Child} text
- */
-function path(text) {
-  return h("span", { class: "hint clip path" }, h("bdi", {}, text));
-}

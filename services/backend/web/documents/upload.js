@@ -7,7 +7,7 @@ import { messageOf } from "../lib/format.js";
 import { button } from "../ui/controls.js";
 import { badge } from "../ui/feedback.js";
 import { idWithin, numbered } from "./namesakes.js";
-import { pathOf } from "./origin.js";
+import { pathLine, pathOf } from "./origin.js";
 
 const STORED = { created: "Added", replaced: "Replaced", unchanged: "Unchanged" };
 /** How many numbered names are tried for a file that is kept beside its namesakes. */
@@ -155,7 +155,7 @@ export class FileUpload {
     if (this.element.contains(document.activeElement)) this.element.focus();
     fill(
       this.element,
-      h("span", { class: "clip", title: this.path }, this.path),
+      pathLine(this.path, ""),
       sign,
       remarks.map((remark) => h("p", { class: "hint" }, remark)),
       choices,

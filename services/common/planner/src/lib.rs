@@ -177,6 +177,9 @@ impl Planner {
         let (mut parts, mut sources) = (Vec::new(), Vec::new());
         for (step, (call, result)) in &shown {
             let text = match (result, &call.changes) {
+                (Err(error), _) if error == transcript::REJECTED => {
+                    format!("The call to {} was rejected, so it did not run.", call.tool)
+                }
                 (Err(error), _) => format!("The call to {} failed: {error}", call.tool),
                 (Ok(value), Some(changes)) => changes.answer(value),
                 (Ok(value), None) if value["passages"].is_array() => {

@@ -38,6 +38,9 @@ pub struct ToolCall {
 /// A tool's whole result as JSON, or the sentence that says why it failed.
 pub type ToolResult = Result<Value, String>;
 
+/// The result of a call that a person did not approve. Nothing has failed.
+pub const REJECTED: &str = "It was rejected, so it did not run.";
+
 impl Step {
     pub fn answer(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }

@@ -8,6 +8,7 @@ import { button } from "../../ui/controls.js";
 import { confirmed } from "../../ui/dialog.js";
 import { badge, failure, toast } from "../../ui/feedback.js";
 import { caution } from "../notices.js";
+import { pathLine } from "../origin.js";
 
 /** @type {[keyof SyncOutcome, string][]} */
 const COUNTS = [
@@ -123,7 +124,7 @@ function problemsOf({ problems, files = [] }) {
     h(
       "li",
       {},
-      h("span", { class: "clip", title: path }, path),
+      pathLine(path, ""),
       error ? badge("Failed", "bad") : badge("Warning", "warn"),
       (error ? [error] : warnings).map((remark) => h("p", { class: "hint" }, remark)),
     ),
