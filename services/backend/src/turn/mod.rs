@@ -105,7 +105,10 @@ impl Turn<'_> {
             Some(cited) => distinct_passages(&cited),
             None => {
                 let calls = turn.progress.tool_calls().iter();
-                distinct_passages(calls.filter_map(|it| it.result["passages"].as_array()).flatten())
+                // A model cites by number, so the passages that it was shown come first.
+                let shown = calls.clone().map(|it| it.outline.as_ref().unwrap_or(&it.result));
+                let results = shown.chain(calls.map(|it| &it.result));
+                distinct_passages(results.filter_map(|it| it["passages"].as_array()).flatten())
             }
         };
         // A model may pass over a doubt, or claim success.
