@@ -147,7 +147,7 @@ test("a collection is added, synced, changed and removed", async () => {
     const [form, sync] = [page.getByRole("dialog"), page.getByRole("region", { name: "Sync" })];
     await link(page, "Collections").click();
     await button(page, "New collection").click();
-    await form.getByLabel("Name").fill("help");
+    await form.getByLabel("Name", { exact: true }).fill("help");
     await button(form, "Add a reader").click();
     await form.getByLabel("Name of the reader").fill("support");
     await form.getByLabel("Source").selectOption("A web site");

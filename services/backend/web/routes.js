@@ -12,6 +12,7 @@ import { policiesPage } from "./admin/policies.js";
 import { scriptsPage } from "./admin/scripts.js";
 import { skillsPage } from "./admin/skills.js";
 import { chatPage } from "./chat/page.js";
+import { collectionsPage } from "./documents/collections/page.js";
 import { documentsPage } from "./documents/page.js";
 import { statusPage } from "./status/page.js";
 import { connectPage } from "./tools/connect.js";
@@ -30,7 +31,10 @@ export const SECTIONS = [
   {
     title: "Documents",
     picture: "document",
-    routes: [{ name: "documents", title: "Documents", make: documentsPage }],
+    routes: [
+      { name: "documents", title: "Library", make: documentsPage },
+      { name: "collections", title: "Collections", make: collectionsPage },
+    ],
   },
   {
     title: "Tools",

@@ -80,6 +80,17 @@ export const SCENES = {
     await page.getByRole("searchbox").fill("who is paged at night?");
     await sees(page, "Closest passages");
   },
+  async "collection-form"(page) {
+    await page.goto("/#/collections");
+    await button(page, "New collection").click();
+    await page.getByLabel("Source").selectOption("A Git repository");
+    await button(page, "Add a reader").click();
+  },
+  async sync(page, stack) {
+    const fields = { Name: "wiki", "Name of the reader": "support" };
+    await submit(page, "Add", { ...fields, Address: `${stack.gateway}/wiki.git` });
+    await page.getByRole("region", { name: "Sync" }).getByRole("alert").waitFor();
+  },
   async approval(page) {
     await page.goto("/#/chat");
     await ask(page, "Cancel order 7");

@@ -7,8 +7,7 @@ import { fill, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { keepFresh } from "../lib/polling.js";
 import { isAdmin } from "../session.js";
-import { approvalCard } from "../ui/approval.js";
-import { valueBlock } from "../ui/code.js";
+import { approvalCard, heldArguments } from "../ui/approval.js";
 import { button } from "../ui/controls.js";
 import { badge, failure, load, notice, waiting } from "../ui/feedback.js";
 import { resultView } from "../ui/result.js";
@@ -142,9 +141,10 @@ function ended(call) {
 }
 
 /** @param {Held} call */
-function subject({ name, arguments: given, status }) {
+function subject(call) {
+  const { name, status } = call;
   return [
     h("div", { class: "row" }, h("h2", { class: "mono" }, name), statusBadge(status)),
-    valueBlock(given),
+    heldArguments(call),
   ];
 }

@@ -4,8 +4,8 @@
 import { addressOf, currentAddress } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
 import { messageOf } from "../lib/format.js";
+import { keepFresh } from "../lib/polling.js";
 import { remember } from "../lib/storage.js";
-import { watch } from "../lib/watch.js";
 import { iconButton } from "../ui/controls.js";
 import { emptyState, failure, toast, waiting } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
@@ -155,13 +155,16 @@ export function chatPage(session) {
     if (!opened.element.isConnected) fill(thread, problem ?? opened.element);
   }
 
-  /** @param {boolean} hasReturned From another tab or page, where anything may have happened. */
-  async function look(hasReturned) {
-    if (!hasReturned) return conversation.checkOpenCalls();
-    await Promise.all([past.refresh(), conversation.catchUp()]);
+  /** While the user was on another tab or page, anything may have happened. */
+  function onReturn() {
+    if (document.hidden || element.hidden) return;
+    past.refresh();
+    conversation.catchUp().catch(() => {});
   }
 
-  watch(element, look, () => WATCH_PAUSE_MS);
+  // The next look makes up for one that fails.
+  keepFresh(element, () => conversation.checkOpenCalls().catch(() => {}), WATCH_PAUSE_MS);
+  addEventListener("visibilitychange", onReturn);
   otherTabs.onmessage = ({ data }) => forget(data);
   past.element.addEventListener("click", (event) => {
     if (event.target instanceof Element && event.target.closest("a")) showPast(false);
@@ -176,7 +179,7 @@ export function chatPage(session) {
       wasShown = true;
       if (staysOpen) {
         showAddress();
-        look(true).catch(() => {});
+        onReturn();
       } else {
         open(id);
         past.refresh();

@@ -16,6 +16,7 @@ const STATES = /** @type {const} */ ({
   reused: { picture: "check", word: "done before" },
   rejected: { picture: "shield", word: "rejected" },
   expired: { picture: "history", word: "approval expired" },
+  partial: { picture: "alert", word: "done in part" },
   stopped: { picture: "stop", word: "stopped" },
 });
 
@@ -117,14 +118,14 @@ class Step {
 
   /** Results can be large, so they are laid out only when they are asked for. */
   #showBody() {
-    const { arguments: given, result, is_error, pending, approval } = this.#call;
+    const { arguments: given, result, is_error, pending, approval, effect } = this.#call;
     if (!this.#details.open) return;
     fill(
       this.#body,
       h("h4", {}, "Arguments"),
       valueBlock(given),
       !pending &&
-        !approval &&
+        (!approval || effect) &&
         result !== undefined && [h("h4", {}, is_error ? "Error" : "Result"), valueBlock(result)],
     );
   }
@@ -136,7 +137,8 @@ class Step {
  */
 function stateOf(call) {
   if (call.pending) return "held";
-  if (call.approval) return call.approval;
+  // A script may have written before the pause that was not approved.
+  if (call.approval) return call.effect ? "partial" : call.approval;
   if (call.duration_ms === undefined) return "running";
   if (call.effect) return call.effect === "done" ? "lost" : "unknown";
   if (call.reused) return "reused";

@@ -3,8 +3,7 @@ import { fill, h } from "../lib/dom.js";
 import { approvalCard } from "../ui/approval.js";
 import { copy } from "../ui/code.js";
 import { button, iconButton } from "../ui/controls.js";
-import { failure, waiting } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
+import { caution, failure, waiting } from "../ui/feedback.js";
 import { traceLink } from "../ui/trace.js";
 import { answerOf, createDraft, PLANNER, sourceList } from "./answer.js";
 import { Timeline } from "./timeline.js";
@@ -117,11 +116,12 @@ export class Turn {
     if (!kept.error) return this.finish(kept);
     fill(this.#answer);
     this.#timeline.settle(kept.tool_calls);
+    const last = kept.tool_calls.at(-1);
     if (kept.decided_elsewhere) {
       const text = "The call was decided elsewhere, as shown above. The answer has not gone on.";
-      this.#breakOff(pause(text, button("Continue", resend)));
-    } else if (kept.tool_calls.at(-1)?.approval === "expired") {
-      this.#breakOff(pause(kept.error, button("Ask again", resend)));
+      this.#breakOff(caution(text, button("Continue", resend)));
+    } else if (last?.approval === "expired" && !last.effect) {
+      this.#breakOff(caution(kept.error, button("Ask again", resend)));
     } else {
       this.fail(new Error(kept.error), resend);
     }
@@ -181,19 +181,4 @@ export class Turn {
     const pending = this.#pending;
     return pending && approvalCard(pending, (yes) => this.decide(pending.id, yes), mayApprove);
   }
-}
-
-/**
- * Why a turn stands still, where nothing has failed.
- * @param {string} text
- * @param {Child} remedy
- */
-function pause(text, remedy) {
-  return h(
-    "div",
-    { class: "notice warn", role: "status" },
-    icon("shield"),
-    h("p", {}, text),
-    remedy,
-  );
 }

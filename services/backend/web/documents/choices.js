@@ -1,7 +1,7 @@
 // Choosing a collection: the one to look in, and the one that files go to.
 
 /** @import { Collection } from "../types.js" */
-import { request, withQuery } from "../lib/api.js";
+import { requestAll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { labelled } from "../ui/controls.js";
 
@@ -50,17 +50,9 @@ export function createChoices(onFilter) {
   return { filterField, targetField, refresh, destination, mayWrite, shown: () => filter.value };
 }
 
-export async function allCollections() {
-  /** @type {Collection[]} */
-  const all = [];
-  /** @type {string | undefined} */
-  let cursor;
-  do {
-    const page = await request(withQuery("/api/collections", { cursor }));
-    all.push(...page.collections);
-    cursor = page.next_cursor;
-  } while (cursor);
-  return all;
+/** @returns {Promise<Collection[]>} */
+export function allCollections() {
+  return requestAll("/api/collections", "collections");
 }
 
 /**

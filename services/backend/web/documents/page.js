@@ -10,7 +10,6 @@ import { currentDocument } from "./address.js";
 import { createChoices } from "./choices.js";
 import { reader, reveal } from "./reader.js";
 import { allDocuments, hits } from "./results.js";
-import { underTabs } from "./tabs.js";
 import { createUploads } from "./uploads.js";
 
 /** @returns {Page} */
@@ -24,8 +23,7 @@ export function documentsPage() {
   const shown = h("div", { class: "stack loose reader" });
   const heading = h("h1", { class: "unseen" }, "Documents");
   const view = panes("documents", [heading, finding, adding, results], async () => shown);
-  const element = underTabs("documents", view.element);
-  uploads.acceptDrops(element);
+  uploads.acceptDrops(view.element);
   let open = currentDocument("");
 
   async function refresh() {
@@ -82,5 +80,5 @@ export function documentsPage() {
     const link = target instanceof Element && target.closest("a");
     if (!hasLeft && link && link.href === location.href) reveal(shown, open.spot);
   });
-  return { element, show };
+  return { element: view.element, show };
 }

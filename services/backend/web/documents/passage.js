@@ -4,12 +4,11 @@
 import { ApiError, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { openDialog } from "../ui/dialog.js";
-import { load } from "../ui/feedback.js";
+import { caution, load } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { markdown, plainText } from "../ui/markdown.js";
 import { documentAddress, documentRoute } from "./address.js";
 import { withMatches } from "./matches.js";
-import { caution } from "./notices.js";
 import { originalLink, originOf, pathOf } from "./origin.js";
 
 const GONE =

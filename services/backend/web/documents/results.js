@@ -86,4 +86,3 @@ function hit(passage) {
     ),
   );
 }
-

@@ -20,7 +20,7 @@ export function asWritten(characters, mark, pages) {
     const end = pages[index + 1]?.start ?? characters.length;
     const label = start < 0 ? `Page ${page}, continued` : `Page ${page}`;
     const text = marked(characters, index === 0 ? 0 : Math.max(start, 0), end, mark);
-    return end > 0 && [h("h3", { class: "page-number" }, label), plainText(text)];
+    return end > 0 && h("div", {}, h("h3", { class: "page-number" }, label), plainText(text));
   });
 }
 

@@ -5,8 +5,9 @@ const PAUSE_MS = 10_000;
  * That ends once the element has left the page.
  * @param {HTMLElement} element
  * @param {() => unknown} refresh
+ * @param {number} pause In milliseconds.
  */
-export function keepFresh(element, refresh) {
+export function keepFresh(element, refresh, pause = PAUSE_MS) {
   let isRefreshing = false;
   async function tick() {
     if (!element.isConnected) return stop();
@@ -22,6 +23,6 @@ export function keepFresh(element, refresh) {
     clearInterval(timer);
     removeEventListener("visibilitychange", tick);
   }
-  const timer = setInterval(tick, PAUSE_MS);
+  const timer = setInterval(tick, pause);
   addEventListener("visibilitychange", tick);
 }

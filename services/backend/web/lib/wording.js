@@ -3,6 +3,7 @@
 /** @type {[string | RegExp, string][]} */
 const PHRASES = [
   [/^Invalid \w+: (?=`)/, ""],
+  [/^Invalid \w+: in `source`, /, ""],
   ["Remove it first, or change it with PUT.", "Choose another name, or edit that one."],
   ["; `{}` drops them", ", or remove the stored ones"],
   [/send (`\w+`|them|the headers) again in an update/, "edit it and give $1 again"],

@@ -1,12 +1,18 @@
 /** @import { Approval, Child } from "../types.js" */
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { showJson } from "../lib/json.js";
+import { spellOut } from "../lib/json.js";
 import { codeBlock, valueBlock } from "./code.js";
 import { DOUBLE_CLICK_MS } from "./deliberate.js";
 import { icon } from "./icons.js";
 
-/** @typedef {{ code: string, writes: { tool: string, arguments: unknown }[] }} Script */
+/**
+ * @typedef {object} Script
+ * @property {string} code
+ * @property {{ tool: string, arguments: unknown }[]} writes
+ * @property {string} [already] Names the writes that it made before this pause.
+ * @property {unknown} [args]
+ */
 
 /**
  * A call that waits for the user, with all of its arguments.
@@ -76,8 +82,15 @@ export function heldArguments(approval) {
     h("li", {}, h("code", {}, write.tool), valueBlock(write.arguments)),
   );
   return [
+    script.already && h("p", { class: "muted" }, script.already),
     h("ol", { class: "writes", "aria-label": "Writes" }, writes),
-    h("details", { class: "fold" }, h("summary", {}, "The script's code"), spelledOut(script.code)),
+    h(
+      "details",
+      { class: "fold" },
+      h("summary", {}, "The script's code"),
+      codeBlock(script.code, spellOut(script.code)),
+      script.args !== undefined && valueBlock({ args: script.args }),
+    ),
   ];
 }
 
@@ -87,16 +100,9 @@ export function heldArguments(approval) {
  * @returns {Script | undefined}
  */
 function scriptIn({ name, arguments: given }) {
-  const { code, writes } = /** @type {Partial<Script>} */ (given ?? {});
+  const script = /** @type {Script} */ (given ?? {});
+  const { code, writes } = script;
   if (name !== "run_script" || typeof code !== "string" || !Array.isArray(writes)) return;
   const isListed = writes.length > 0 && writes.every((write) => typeof write?.tool === "string");
-  return isListed ? { code, writes } : undefined;
-}
-
-/** @param {string} code */
-function spelledOut(code) {
-  return codeBlock(
-    code,
-    code.replace(/\p{Cf}/gu, (hidden) => showJson(hidden).slice(1, -1)),
-  );
+  return isListed ? script : undefined;
 }

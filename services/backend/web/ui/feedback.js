@@ -38,6 +38,21 @@ export function notice(tone, ...text) {
 }
 
 /**
+ * Something to know, where nothing has failed.
+ * @param {string} text
+ * @param {Child} [remedy]
+ */
+export function caution(text, remedy) {
+  return h(
+    "div",
+    { class: "notice warn", role: "status" },
+    icon("alert"),
+    h("p", {}, text),
+    remedy,
+  );
+}
+
+/**
  * @param {unknown} error
  * @param {() => unknown} [retry]
  */

@@ -1,9 +1,9 @@
 /** @import { Child, Collection, Session } from "../../types.js" */
 import { addressOf } from "../../lib/address.js";
-import { ApiError, request, withQuery } from "../../lib/api.js";
+import { ApiError, change, request, withQuery } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { count } from "../../lib/format.js";
-import { watch } from "../../lib/watch.js";
+import { keepFresh } from "../../lib/polling.js";
 import { isAdmin } from "../../session.js";
 import { button } from "../../ui/controls.js";
 import { confirmed } from "../../ui/dialog.js";
@@ -48,7 +48,7 @@ export async function collectionDetail(session, name, onChange) {
     h("div", { class: "slot" }),
   ];
   const sync = createSync(async (confirm) =>
-    onChanged(await request(withQuery(`${path}/sync`, { confirm }), { method: "POST" })),
+    onChanged(await change("POST", withQuery(`${path}/sync`, { confirm }))),
   );
   const actions = isAdmin(session) &&
     name !== DEFAULT && [
@@ -85,13 +85,12 @@ export async function collectionDetail(session, name, onChange) {
   function onChanged(collection) {
     [changes, looks] = [changes + 1, -1];
     show(collection);
-    onChange().catch(() => {});
+    onChange();
   }
 
-  /** @param {boolean} hasReturned */
-  async function look(hasReturned) {
+  async function look() {
     const isIdle = (shown.sync?.state ?? "idle") === "idle";
-    if (isIdle && ++looks % IDLE_LOOKS !== 0 && !hasReturned) return;
+    if (isIdle && ++looks % IDLE_LOOKS !== 0) return;
     const before = changes;
     try {
       const now = await read();
@@ -109,13 +108,13 @@ export async function collectionDetail(session, name, onChange) {
       ? `“${name}” and its ${count(documents, "document")} will be gone for good, with any that people added.`
       : `“${name}” has no documents, and will be gone for good.`;
     if (!(await confirmed("Remove this collection?", consequence, "Remove"))) return;
-    await request(withQuery(path, { force: documents > 0 }), { method: "DELETE" });
+    await change("DELETE", withQuery(path, { force: documents > 0 }));
     toast(`Removed “${name}”`);
     location.replace(addressOf("collections"));
   }
 
   show(first);
-  watch(element, look, () => WATCH_PAUSE_MS);
+  keepFresh(element, look, WATCH_PAUSE_MS);
   return element;
 }
 

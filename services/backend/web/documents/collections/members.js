@@ -1,6 +1,7 @@
 // Who reads or writes a collection: `everyone`, `group:NAME` or `person:ID`.
 
-import { request } from "../../lib/api.js";
+/** @import { Input } from "../../ui/inputs.js" */
+import { atGateway, requestAll } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { button, iconButton } from "../../ui/controls.js";
 
@@ -20,16 +21,16 @@ export function suggestions() {
     h("datalist", { id: "known-group" }),
     h("datalist", { id: "known-person" }),
   ];
-  request("/api/gateway/people?limit=200").then(
-    (/** @type {{ people: { id: string, name: string, groups: string[] }[] }} */ page) => {
-      const names = new Set(page.people.flatMap((person) => person.groups));
+  requestAll(atGateway("people"), "people").then(
+    (/** @type {{ id: string, name: string, groups: string[] }[]} */ all) => {
+      const names = new Set(all.flatMap((person) => person.groups));
       fill(
         groups,
         [...names].map((value) => h("option", { value })),
       );
       fill(
         people,
-        page.people.map(({ id, name }) => h("option", { value: id }, name)),
+        all.map(({ id, name }) => h("option", { value: id }, name)),
       );
     },
     () => {},
@@ -41,8 +42,9 @@ export function suggestions() {
  * @param {"reader" | "writer"} role
  * @param {string} hint
  * @param {string[]} members
+ * @returns {Input}
  */
-export function memberFields(role, hint, members) {
+export function membersInput(role, hint, members) {
   /** @type {Map<Element, () => string>} */
   const rows = new Map();
   const list = h("div", { class: "stack tight slot" });
@@ -88,7 +90,9 @@ export function memberFields(role, hint, members) {
     h("div", {}, add),
   );
   return {
-    element: h("fieldset", {}, h("legend", { class: "label" }, title), content),
+    key: `${role}s`,
+    label: title,
+    element: h("fieldset", { class: "members" }, h("legend", { class: "label" }, title), content),
     read: () => [...rows.values()].map((read) => read()),
   };
 }

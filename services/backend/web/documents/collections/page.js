@@ -4,19 +4,16 @@
 import { addressOf } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
 import { count } from "../../lib/format.js";
-import { watch } from "../../lib/watch.js";
+import { keepFresh } from "../../lib/polling.js";
 import { isAdmin } from "../../session.js";
 import { button } from "../../ui/controls.js";
 import { emptyState, load } from "../../ui/feedback.js";
 import { icon } from "../../ui/icons.js";
 import { panes } from "../../ui/panes.js";
 import { allCollections } from "../choices.js";
-import { underTabs } from "../tabs.js";
 import { collectionDetail } from "./detail.js";
 import { editCollection } from "./form.js";
 import { syncBadge } from "./sync.js";
-
-const WATCH_PAUSE_MS = 5000;
 
 /**
  * @param {Session} session
@@ -41,31 +38,20 @@ export function collectionsPage(session) {
         ),
   );
 
-  /** @param {Collection[]} [all] */
-  async function showAll(all) {
-    await load(results, async () => rowsOf(all ?? (await allCollections())));
+  async function refresh() {
+    const rows = async () => h("ul", { class: "rows" }, (await allCollections()).map(row));
+    await load(results, rows, { ifChanged: true });
     view.mark();
   }
 
-  /** A list that is replaced takes the focus with it, so one that is still true stays. */
-  async function refresh() {
-    const all = await allCollections();
-    if (rowsOf(all).textContent !== results.textContent) await showAll(all);
-  }
-
-  watch(results, refresh, () => WATCH_PAUSE_MS);
+  keepFresh(results, refresh);
   return {
-    element: underTabs("collections", view.element),
+    element: view.element,
     show(name) {
-      showAll();
+      refresh();
       view.show(name);
     },
   };
-}
-
-/** @param {Collection[]} all */
-function rowsOf(all) {
-  return h("ul", { class: "rows" }, all.map(row));
 }
 
 /** @param {Collection} collection */

@@ -4,11 +4,12 @@
 /** @import { SyncOutcome, SyncState } from "../types.js" */
 import { fill, h } from "../../lib/dom.js";
 import { ago, count } from "../../lib/format.js";
+import { inFormWords } from "../../lib/wording.js";
 import { button } from "../../ui/controls.js";
 import { confirmed } from "../../ui/dialog.js";
-import { badge, failure, toast } from "../../ui/feedback.js";
-import { caution } from "../notices.js";
+import { badge, caution, failure, toast } from "../../ui/feedback.js";
 import { pathLine } from "../origin.js";
+import { LABELS } from "./source.js";
 
 /** @type {[keyof SyncOutcome, string][]} */
 const COUNTS = [
@@ -105,7 +106,7 @@ function outcomeOf(last, { last_success: success }, confirm) {
       {},
       `The last sync ended at ${moment(time)}: ${counts.join(", ") || "nothing was changed"}.`,
     ),
-    status === "failed" && failure(error),
+    status === "failed" && failure(inFormWords(error ?? "", LABELS)),
     held > 0 &&
       caution(
         `${count(held, "document")} that the source no longer lists stayed, in case that is a mistake.`,
