@@ -20,6 +20,8 @@ export class Conversation {
   #turns = [];
   /** Whether the backend has had it, so that its absence means a deletion. */
   #wasKept;
+  /** Set until its earlier turns have been read, which a message that is sent meanwhile puts off. */
+  #lacksTurns;
 
   /**
    * @param {Session} session
@@ -30,7 +32,7 @@ export class Conversation {
     this.session = session;
     this.id = id;
     this.onChange = onChange;
-    this.#wasKept = Boolean(id);
+    this.#wasKept = this.#lacksTurns = Boolean(id);
   }
 
   get isBusy() {
@@ -57,6 +59,7 @@ export class Conversation {
       kept.push(...page.turns);
       cursor = page.next_cursor ?? undefined;
     } while (cursor);
+    this.#lacksTurns = false;
     // A turn that the backend refused is known only here.
     const unkept = this.#turns.slice(kept.length).filter((turn) => turn.hasFailed);
     const shown = kept.map((each, index) => {
@@ -71,6 +74,7 @@ export class Conversation {
 
   /** Catches up if a call that was waiting or running has ended since. */
   async checkOpenCalls() {
+    if (this.#lacksTurns && this.lastTurn) return this.catchUp();
     for (const [index, turn] of this.#turns.entries()) {
       if (this.isBusy || !turn.hasOpenCall) continue;
       const kept = (await this.#read({ cursor: index, limit: 1 }))?.turns[0];
