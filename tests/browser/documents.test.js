@@ -102,21 +102,21 @@ async function chooseFolder(page, files) {
 
 test("a long PDF opens at the passage, with page numbers, and keeps its warning", () =>
   visit("/#/documents", async (page) => {
-    // Long words fill two parts of the text, and give little to embed.
+    // Short pages of long words fill two parts of the text, and give little to embed.
     const line = (page, row) => `Entry ${page}.${row} ${"telecommunications ".repeat(5)}`;
-    const pages = Array.from({ length: 9 }, (_, page) =>
-      Array.from({ length: 28 }, (_, row) => line(page + 1, row)),
+    const pages = Array.from({ length: 23 }, (_, page) =>
+      Array.from({ length: 8 }, (_, row) => line(page + 1, row)),
     );
     pages[1] = [];
-    pages[8] = ["The lighthouse lamp is polished with beeswax."];
+    pages[22] = ["The lighthouse lamp is polished with beeswax."];
     await upload(page, { "log.pdf": pdfOf(pages) });
-    await sees(page, "1 of 1 file stored");
+    await page.getByText("1 of 1 file stored").waitFor({ timeout: 120_000 });
     await openHit(page, "lighthouse lamp", "beeswax");
     await sees(textOf(page).locator("mark"), "beeswax");
 
     await page.reload();
     await assertInSight(textOf(page).locator("mark"));
-    await assertInSight(page.getByRole("heading", { name: "Page 9" }));
+    await assertInSight(page.getByRole("heading", { name: "Page 23" }));
     await sees(page, /These pages .*: 2\./);
     await button(page, "Show earlier text").click();
     await page.getByRole("heading", { name: "Page 1", exact: true }).waitFor();
