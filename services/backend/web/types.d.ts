@@ -116,7 +116,7 @@ export interface ToolCall {
   /** The page on which to connect the account that it lacked. */
   connect_link?: string;
   /** What a write that failed has changed. */
-  effect?: "unknown" | "done";
+  effect?: "unknown" | "done" | "partial";
   /** It was not sent, as an earlier try made the same write. */
   reused?: boolean;
   /** Why a call that was held did not run. */

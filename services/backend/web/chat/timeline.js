@@ -137,8 +137,8 @@ class Step {
  */
 function stateOf(call) {
   if (call.pending) return "held";
-  // A script may have written before the pause that was not approved.
-  if (call.approval) return call.effect ? "partial" : call.approval;
+  if (call.effect === "partial") return "partial";
+  if (call.approval) return call.approval;
   if (call.duration_ms === undefined) return "running";
   if (call.effect) return call.effect === "done" ? "lost" : "unknown";
   if (call.reused) return "reused";

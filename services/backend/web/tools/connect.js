@@ -5,7 +5,6 @@ import { fill, h } from "../lib/dom.js";
 import { showJson } from "../lib/json.js";
 import { codeBlock, valueBlock } from "../ui/code.js";
 import { labelled } from "../ui/controls.js";
-import { underTabs } from "./tabs.js";
 
 /** The user's own key stays out of what is shown and copied. */
 const BEARER = "Bearer YOUR_KEY";
@@ -62,7 +61,7 @@ export function connectPage({ about, me }) {
     ),
     configs,
   );
-  return { element: underTabs("connect", sheet), show };
+  return { element: sheet, show };
 }
 
 /**

@@ -7,8 +7,13 @@
   const MOST_CALLS_AT_ONCE = 1000;
   const { parse, stringify } = JSON;
   const RealDate = Date;
-  /** @type {{ call: object, resolve: Function, reject: Function, error: Error }[]} */
-  let [issued, waiting] = [[], []];
+  /** @type {Record<string, any>} */
+  const world = globalThis;
+  /** @typedef {{ call: { tool: string }, resolve: Function, reject: Function, error: Error }} Open */
+  /** @type {Open[]} */
+  let issued = [];
+  /** @type {Open[]} */
+  let waiting = [];
   /** @type {string[]} */
   let logs = [];
   /** @type {{ result?: unknown, failure?: string } | undefined} */
@@ -18,13 +23,15 @@
   let [now, seed, logRoom] = [0, 0, MOST_LOG_BYTES];
 
   /** @type {(json: string, isMarked: boolean) => any} */
-  const read = (json, isMarked) => (isMarked ? parse(json, (_, it) => (it?.[MARK] ? BigInt(it[MARK]) : it)) : parse(json));
+  const read = (json, isMarked) =>
+    isMarked ? parse(json, (_, it) => (it?.[MARK] ? BigInt(it[MARK]) : it)) : parse(json);
 
   /** @type {(key: string, value: unknown) => unknown} */
   function toJson(_, value) {
     if (typeof value === "bigint") return { [MARK]: String(value) };
     if (typeof value === "string") return value.toWellFormed();
-    if (value instanceof Promise) throw new TypeError("a promise is no JSON value; is an `await` missing?");
+    if (value instanceof Promise)
+      throw new TypeError("a promise is no JSON value; is an `await` missing?");
     if (value instanceof Map) return Object.fromEntries(value);
     if (value instanceof Set) return [...value];
     return value instanceof Error ? String(value) : value;
@@ -32,7 +39,8 @@
 
   /** @type {(value: unknown) => string} */
   function asText(value) {
-    if (typeof value !== "object" || value instanceof Error || value instanceof Promise) return String(value);
+    if (typeof value !== "object" || value instanceof Error || value instanceof Promise)
+      return String(value);
     return stringify(value, (key, it) => (typeof it === "bigint" ? String(it) : toJson(key, it)));
   }
 
@@ -56,6 +64,9 @@
     });
   }
 
+  /** @type {(byte: number) => string} */
+  const escaped = (byte) => `%${byte.toString(16).padStart(2, "0")}`;
+
   /** @type {(reply: any, headers: object) => unknown} */
   function withHeaders(reply, headers) {
     const takesThem = typeof reply === "object" && reply !== null && !("_headers" in reply);
@@ -78,9 +89,10 @@
 
   // The time stands still between calls, and the numbers follow from the seed (SplitMix32).
   RealDate.now = () => now;
-  RealDate.prototype.constructor = globalThis.Date = new Proxy(RealDate, {
+  RealDate.prototype.constructor = world.Date = new Proxy(RealDate, {
     apply: () => new RealDate(now).toString(),
-    construct: (_, given, target) => Reflect.construct(RealDate, given.length ? given : [now], target),
+    construct: (_, given, target) =>
+      Reflect.construct(RealDate, given.length ? given : [now], target),
   });
   Math.random = () => {
     let bits = (seed = (seed + 0x9e3779b9) | 0);
@@ -88,27 +100,39 @@
     bits = Math.imul(bits ^ (bits >>> 15), 0x735a2d97);
     return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
   };
-  for (const name of ["performance", "WeakRef", "FinalizationRegistry", "Atomics", "SharedArrayBuffer"]) {
-    delete globalThis[name];
+  for (const name of [
+    "performance",
+    "WeakRef",
+    "FinalizationRegistry",
+    "Atomics",
+    "SharedArrayBuffer",
+  ]) {
+    delete world[name];
   }
   Object.defineProperty(globalThis, "toolyard/rejected", {
-    value: (promise, reason, isHandled) => (isHandled ? uncaught.delete(promise) : uncaught.set(promise, reason)),
+    /** @type {(promise: Promise<unknown>, reason: unknown, isHandled: boolean) => unknown} */
+    value: (promise, reason, isHandled) =>
+      isHandled ? uncaught.delete(promise) : uncaught.set(promise, reason),
   });
-  globalThis.console = new Proxy({}, { get: () => log });
-  globalThis.TextEncoder = class {
-    encode = (text = "") => Uint8Array.from(unescape(encodeURIComponent(text)), (byte) => byte.charCodeAt(0));
+  world.console = new Proxy({}, { get: () => log });
+  world.TextEncoder = class {
+    encode = (text = "") =>
+      Uint8Array.from(unescape(encodeURIComponent(text)), (byte) => byte.charCodeAt(0));
   };
-  globalThis.TextDecoder = class {
+  world.TextDecoder = class {
     constructor(encoding = "utf-8") {
       if (!/^utf-?8$/i.test(encoding)) throw new RangeError("only UTF-8 can be decoded");
     }
-    decode = (bytes) => decodeURIComponent(new Uint8Array(bytes).toHex().replace(/../g, "%$&"));
+    /** @type {(bytes: ArrayLike<number>) => string} */
+    decode = (bytes) => decodeURIComponent(Array.from(new Uint8Array(bytes), escaped).join(""));
   };
-  globalThis.tools = new Proxy(
+  world.tools = new Proxy(
     {},
     {
       get: (_, name) =>
-        typeof name === "string" && !["then", "toJSON"].includes(name) ? (given) => callTool(name, given) : undefined,
+        typeof name === "string" && !["then", "toJSON"].includes(name)
+          ? (/** @type {unknown} */ given) => callTool(name, given)
+          : undefined,
     },
   );
 
@@ -127,8 +151,9 @@
 
     /** @type {(json: string, isMarked: boolean) => void} */
     start(json, isMarked) {
-      ({ args: globalThis.args, seed, now } = read(json, isMarked));
-      (0, driver.script)().then(driver.end, fail);
+      ({ args: world.args, seed, now } = read(json, isMarked));
+      const { script } = driver;
+      script().then(driver.end, fail);
     },
 
     /** @type {(json: string, isMarked: boolean) => void} */
@@ -137,7 +162,8 @@
       now = given.now;
       for (const [at, { call, resolve, reject, error }] of waiting.entries()) {
         const outcome = given.outcomes[at];
-        if (outcome.error) reject(Object.assign(error, { name: "ToolError", tool: call.tool }, outcome.error));
+        if (outcome.error)
+          reject(Object.assign(error, { name: "ToolError", tool: call.tool }, outcome.error));
         else resolve(withHeaders(outcome.ok, outcome.headers));
       }
     },
@@ -146,13 +172,17 @@
     report() {
       const told = logs;
       [waiting, issued, logs] = [ending?.failure ? [] : issued, [], []];
-      if (waiting.length) return stringify({ calls: waiting.map((it) => it.call), logs: told }, toJson);
+      if (waiting.length)
+        return stringify({ calls: waiting.map((it) => it.call), logs: told }, toJson);
       if (uncaught.size && !ending?.failure) fail(uncaught.values().next().value);
       ending ??= { failure: "The script waits for a promise that nothing will settle." };
       try {
         return stringify({ ...ending, logs: told }, toJson);
       } catch (error) {
-        return stringify({ failure: `The script's result cannot be given: ${error}`, logs: told }, toJson);
+        return stringify(
+          { failure: `The script's result cannot be given: ${error}`, logs: told },
+          toJson,
+        );
       }
     },
   };
