@@ -30,8 +30,9 @@
   function toJson(_, value) {
     if (typeof value === "bigint") return { [MARK]: String(value) };
     if (typeof value === "string") return value.toWellFormed();
-    if (value instanceof Promise)
+    if (value instanceof Promise) {
       throw new TypeError("a promise is no JSON value; is an `await` missing?");
+    }
     if (value instanceof Map) return Object.fromEntries(value);
     if (value instanceof Set) return [...value];
     return value instanceof Error ? String(value) : value;
@@ -39,8 +40,9 @@
 
   /** @type {(value: unknown) => string} */
   function asText(value) {
-    if (typeof value !== "object" || value instanceof Error || value instanceof Promise)
+    if (typeof value !== "object" || value instanceof Error || value instanceof Promise) {
       return String(value);
+    }
     return stringify(value, (key, it) => (typeof it === "bigint" ? String(it) : toJson(key, it)));
   }
 
@@ -162,9 +164,9 @@
       now = given.now;
       for (const [at, { call, resolve, reject, error }] of waiting.entries()) {
         const outcome = given.outcomes[at];
-        if (outcome.error)
+        if (outcome.error) {
           reject(Object.assign(error, { name: "ToolError", tool: call.tool }, outcome.error));
-        else resolve(withHeaders(outcome.ok, outcome.headers));
+        } else resolve(withHeaders(outcome.ok, outcome.headers));
       }
     },
 
@@ -172,8 +174,9 @@
     report() {
       const told = logs;
       [waiting, issued, logs] = [ending?.failure ? [] : issued, [], []];
-      if (waiting.length)
+      if (waiting.length) {
         return stringify({ calls: waiting.map((it) => it.call), logs: told }, toJson);
+      }
       if (uncaught.size && !ending?.failure) fail(uncaught.values().next().value);
       ending ??= { failure: "The script waits for a promise that nothing will settle." };
       try {
