@@ -88,7 +88,7 @@ impl Entry for ApiView {
         let Details::Api(details) = &source.details else { return None };
         Some(Self {
             state: SourceState::of(snapshot, name, source).await,
-            details: details.clone(),
+            details: *details.clone(),
         })
     }
 
@@ -119,7 +119,7 @@ impl Entry for ServerView {
         let source = snapshot.contents.sources.get(name)?;
         let Details::Server(details) = &source.details else { return None };
         Some(Self {
-            details: details.clone(),
+            details: *details.clone(),
             state: SourceState::of(snapshot, name, source).await,
         })
     }

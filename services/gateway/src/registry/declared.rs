@@ -10,7 +10,7 @@ use super::{Kind, Registry, State, declared_api::DeclaredApi, settle, sources::R
 use crate::{
     catalogue::Contents,
     config_file::{ConfigFile, Program},
-    source::{Details, ServerDetails, Source},
+    source::{Details, Source},
 };
 
 /// A source of the config file. It is kept, with its connections, while its digest stays the same.
@@ -124,7 +124,7 @@ impl Registry {
         let Some(lack) = lack else { return self.sources.run(definition, &folder) };
         let message = format!("The MCP server {} cannot be run. {lack}", &*definition.name);
         Source {
-            details: Details::Server(ServerDetails::default()),
+            details: Details::Server(Box::default()),
             tools: Err(ToolError::unavailable(message)),
         }
     }

@@ -98,5 +98,8 @@ fn not_imported(definition: &ApiDefinition, cause: &str) -> Arc<Source> {
         ..ApiDetails::default()
     };
     let message = format!("The API {} has not been imported. {cause}", &*definition.name);
-    Arc::new(Source { details: Details::Api(details), tools: Err(ToolError::unavailable(message)) })
+    Arc::new(Source {
+        details: Details::Api(details.into()),
+        tools: Err(ToolError::unavailable(message)),
+    })
 }

@@ -241,18 +241,18 @@ impl Sources {
                     ..ApiDetails::default()
                 };
                 let tools = self.load_api(name, &record, &mut details);
-                Source { details: Details::Api(details), tools }
+                Source { details: Details::Api(details.into()), tools }
             }
             Record::Server(record) => Source {
                 tools: self.connect(name, &record),
-                details: Details::Server(ServerDetails {
+                details: Details::Server(Box::new(ServerDetails {
                     url: Some(url_keys::hide(&record.url)),
                     auth: record.auth.shown,
                     header_names: record.credentials.header_names,
                     trust_annotations: record.trust_annotations,
                     timeout: record.timeout,
                     pin: record.pin,
-                }),
+                })),
             },
         }
     }
@@ -299,7 +299,7 @@ impl Sources {
             pin,
         };
         Source {
-            details: Details::Server(details),
+            details: Details::Server(details.into()),
             tools: self
                 .allowed(timeout)
                 .map(|_| Arc::new(Server::follow(options, Some(rest), connect)) as _),

@@ -125,8 +125,8 @@ pub(crate) struct Source {
 
 /// All that may be shown of a source.
 pub(crate) enum Details {
-    Api(ApiDetails),
-    Server(ServerDetails),
+    Api(Box<ApiDetails>),
+    Server(Box<ServerDetails>),
 }
 
 #[derive(Clone, Default, Serialize, ToSchema)]
@@ -195,10 +195,11 @@ impl Source {
     }
 
     pub(crate) fn timeout(&self) -> Option<Duration> {
-        match &self.details {
-            Details::Api(ApiDetails { timeout, .. })
-            | Details::Server(ServerDetails { timeout, .. }) => timeout.map(|limit| limit.0),
-        }
+        let limit = match &self.details {
+            Details::Api(api) => api.timeout,
+            Details::Server(server) => server.timeout,
+        };
+        limit.map(|limit| limit.0)
     }
 
     /// Fails with the cause if the source cannot be used now. Its list is brought up to date.

@@ -37,7 +37,9 @@ pub(super) struct Listing {
 
 /// The lists of resources, templates and prompts that were read lately, each with its expiry.
 #[derive(Clone, Default)]
-pub(super) struct Shelves(Arc<Mutex<BTreeMap<Shelf, (Instant, Vec<Value>)>>>);
+pub(super) struct Shelves(Arc<Mutex<BTreeMap<Shelf, Fresh>>>);
+
+type Fresh = (Instant, Vec<Value>);
 
 struct List {
     request: CustomRequest,
