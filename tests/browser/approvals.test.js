@@ -72,7 +72,7 @@ test("a call that is decided elsewhere loses its buttons, and the answer can go 
     await sees(turn, "The call was decided elsewhere");
     assert.equal(await approvalIn(turn).count(), 0);
     await button(turn, "Continue").click();
-    await sees(turn.locator(".answer"), /deleted/i);
+    await sees(turn.locator(".answer"), "Done: delete_user.");
   });
 });
 

@@ -83,7 +83,7 @@ export const SCENES = {
   async "collection-form"(page) {
     await page.goto("/#/collections");
     await button(page, "New collection").click();
-    await page.getByLabel("Source").selectOption("A Git repository");
+    await page.getByRole("dialog").getByLabel("Source").selectOption("A Git repository");
     await button(page, "Add a reader").click();
   },
   async sync(page, stack) {
