@@ -135,7 +135,7 @@ impl CallRecord {
         let (name, arguments) = (self.name.clone(), self.arguments.clone());
         [
             Event::ToolCall { index, name, arguments },
-            Event::ToolResult { index, call: self.clone() },
+            Event::ToolResult { index, call: self.clone().into() },
         ]
     }
 }
@@ -184,7 +184,7 @@ pub(crate) enum Event {
     ToolResult {
         index: usize,
         #[serde(flatten)]
-        call: CallRecord,
+        call: Box<CallRecord>,
     },
 }
 

@@ -166,7 +166,7 @@ impl<'a> Calls<'a> {
         let approval = outcome.as_ref().err().filter(|_| can_wait).and_then(Approval::of);
         record.end(outcome.map(ToolOutput::into_json), milliseconds_since(started));
         record.pending = approval.is_some();
-        self.turn.emit(|| Event::ToolResult { index, call: record.clone() });
+        self.turn.emit(|| Event::ToolResult { index, call: record.clone().into() });
         (record, approval)
     }
 }
