@@ -1,5 +1,6 @@
 """What `select` and scripts save an agent, and what starting a script costs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,10 @@ from tasks import TASKS, Agent
 
 
 def context(bench: Bench, report: Report) -> None:
-    (plain, _), (small, discovery) = _do_tasks(bench, is_small=False), _do_tasks(bench, is_small=True)
+    (plain, _), (small, discovery) = (
+        _do_tasks(bench, is_small=False),
+        _do_tasks(bench, is_small=True),
+    )
     print("| Task | Calls | Bytes | Calls, with | Bytes, with | Discovery's calls | Its bytes |")
     print("|---|---|---|---|---|---|---|")
     rows = {
@@ -47,14 +51,20 @@ def _do_tasks(bench: Bench, is_small: bool) -> tuple[list[Agent], list[Agent]]:
 
 
 def script_start(bench: Bench, report: Report) -> None:
-    with nginx(bench, "upstream") as upstream, whole_stack(bench, upstream, "none", 0) as (stack, _):
+    with (
+        nginx(bench, "upstream") as upstream,
+        whole_stack(bench, upstream, "none", 0) as (stack, _),
+    ):
         calls = [({"name": "pets__getPet", "params": pet}, expected) for pet, expected in PETS]
-        work = {
+        work: dict[str, tuple[str, Sequence[tuple[object, str]]]] = {
             "`execute`": ("execute", calls),
             "`execute` with `select`": ("execute", [(it | {"select": "."}, e) for it, e in calls]),
             "A script of that one call": (
                 "run_script",
-                [({"code": f"return tools.pets__getPet({pet})"}, '"name":"Rex"') for pet, _ in PETS],
+                [
+                    ({"code": f"return tools.pets__getPet({pet})"}, '"name":"Rex"')
+                    for pet, _ in PETS
+                ],
             ),
         }
         url = stack.service(GATEWAY).url

@@ -18,7 +18,7 @@ PEOPLE = ("dev1", "dev2", "dev3", "dev4")
 REPOSITORIES = {"shop": 56, "billing": 31, "docs": 12, "deploy": 8, "mobile": 5, "status": 0}
 STALE_IN_SHOP = (3, 9, 17, 28, 41, 50)
 CONFIG = "timeout = 30\n" + "".join(f"option_{n} = {n}\n" for n in range(20))
-WORDS = "the cart fails to load after login when a coupon is used on a slow connection".split()
+COMPLAINT = "the cart fails to load after login when a coupon is used on a slow connection"
 SETTINGS = """I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]
 HTTP_ADDR = 127.0.0.1
@@ -59,7 +59,7 @@ def seeded(bench: Bench) -> Iterator[Service]:
 
 
 def _seed(api: Service) -> None:
-    chance = random.Random(7)
+    chance, words = random.Random(7), COMPLAINT.split()
     for name, issues in REPOSITORIES.items():
         api.post("/user/repos", name=name, auto_init=True, default_branch="main")
         path = f"/repos/{OWNER}/{name}"
@@ -69,8 +69,8 @@ def _seed(api: Service) -> None:
         for number in range(1, issues + 1):
             api.post(
                 f"{path}/issues",
-                title=" ".join(chance.choices(WORDS, k=6)),
-                body=" ".join(chance.choices(WORDS, k=40)),
+                title=" ".join(chance.choices(words, k=6)),
+                body=" ".join(chance.choices(words, k=40)),
                 assignees=chance.choices(PEOPLE, weights=(2, 5, 2, 1)),
                 labels=[stale] if name == "shop" and number in STALE_IN_SHOP else [],
             )

@@ -114,7 +114,8 @@ def is_busiest_person(gitea: Service, answer: list[Any]) -> bool:
         query = f"issues?type=issues&assigned_by={person}&limit={PAGE}"
         return sum(len(gitea.get(f"/repos/{OWNER}/{name}/{query}")) for name in REPOSITORIES)
 
-    return answer == max(([person, assigned(person)] for person in PEOPLE), key=lambda it: it[1])
+    person = max(PEOPLE, key=assigned)
+    return answer == [person, assigned(person)]
 
 
 def decoded(file: dict[str, Any]) -> str:

@@ -25,7 +25,7 @@ async function as(person, address, story, options) {
 
 /** Reaches `control` with Tab, and presses Enter. */
 async function press(page, control) {
-  await control.waitFor();
+  await control.click({ trial: true });
   for (let tabs = 0; !(await control.evaluate((it) => it === document.activeElement)); tabs++) {
     assert.ok(tabs < 60, `Tab never reaches ${control}`);
     await page.keyboard.press("Tab");

@@ -47,6 +47,29 @@ test("a call from a tool's form is held if a policy says so", async () => {
   });
 });
 
+test("a tool's form follows a held call that is decided elsewhere", () =>
+  visit("/#/tools/square_root", async (page) => {
+    const decide = async (approve) => {
+      const { approvals } = await stack.admin("/approvals?status=pending", undefined, "GET");
+      await stack.admin(`/approvals/${approvals[0].id}`, { approve });
+    };
+    const result = page.getByRole("region", { name: "Result" });
+    await page.getByRole("textbox", { name: "number" }).fill("16");
+    await button(page, "Run").click();
+    await approvalIn(page).waitFor();
+    await decide(true);
+    await sees(result, '"result": 4');
+
+    await button(page, "Run").click();
+    await approvalIn(page).waitFor();
+    await link(page, "Documents").evaluate((it) => it.click());
+    await page.goBack();
+    await sees(result, "It waits under Approvals");
+    assert.equal(await page.getByText("has ended").count(), 0);
+    await decide(false);
+    await sees(result, "was rejected");
+  }));
+
 async function newUser({ admin }, name) {
   return (await admin("/mcp/call/create_user", { name, email: `${name}@example.com` })).user_id;
 }

@@ -40,6 +40,20 @@ test("a tool is found by what it does, and run from a form made of its schema", 
   await stack.admin("/apis/store", undefined, "DELETE");
 });
 
+test("a slow double-click on Run sends a quick write once", async () => {
+  const shop = await startShop();
+  await stack.admin("/apis", { name: "twice", spec_url: shop.specUrl });
+  await visit("/#/tools/twice__cancelOrder", async (page) => {
+    await page.getByLabel("order_id").fill("7");
+    await button(page, "Run").click();
+    await resultOn(page).waitFor();
+    await button(page, "Run").dispatchEvent("click", { detail: 2 });
+    await button(page, "Run").click({ trial: true });
+  });
+  assert.deepEqual(shop.requests, ["DELETE /orders/7"]);
+  await stack.admin("/apis/twice", undefined, "DELETE");
+});
+
 test("a tool's error is shown beside its form", () =>
   visit(
     "/#/tools/square_root",

@@ -89,7 +89,8 @@ impl Checkpoint {
             match request.approval.and_then(|grant| grant.held) {
                 Some(held) => held.require_same(&target)?,
                 None if target.admission == Admission::Hold && request.form != Form::Sync => {
-                    return Err(self.hold(request.form, &target, arguments.await?, context).await);
+                    let holding = self.hold(request.form, &target, arguments.await?, context);
+                    return Err(Box::pin(holding).await);
                 }
                 None => {}
             }
@@ -97,7 +98,8 @@ impl Checkpoint {
         };
         match deciding.await {
             Ok((_share, target)) => {
-                let entry = if target.writes { entry.before_write().await? } else { entry };
+                let entry =
+                    if target.writes { Box::pin(entry.before_write()).await? } else { entry };
                 Ok(Pass { target, entry, _share })
             }
             Err(refusal) => entry.end(Err(refusal.with_effect(Effect::None))),
@@ -115,7 +117,7 @@ impl Checkpoint {
         let is_late = context.origin == Origin::Chat || request.form == Form::Upload || is_approved;
         let mut context = Cow::Borrowed(context);
         if let Some(caller) = context.caller.clone().filter(|_| is_late) {
-            let now = self.callers.again(&caller, is_approved).await;
+            let now = Box::pin(self.callers.again(&caller, is_approved)).await;
             let now = now.map_err(|error| if is_approved { caller_is_gone(error) } else { error });
             context.to_mut().caller = Some(Arc::new(now?));
         }
@@ -131,6 +133,7 @@ impl Checkpoint {
         })
     }
 
+    /// The rarer steps are boxed, so that a plain call does not carry their state.
     pub(crate) async fn run(
         &self,
         request: Request<'_>,
@@ -146,12 +149,12 @@ impl Checkpoint {
             .of_tool(&name, context)
             .with_arguments(&arguments);
         if let Some(filter) = &context.select
-            && let Err(error) = self.sandbox.check_filter(filter, context).await
+            && let Err(error) = Box::pin(self.sandbox.check_filter(filter, context)).await
         {
             return entry.end(Err(error));
         }
         if request.tool == KEPT_RESULT {
-            return entry.end(self.read_kept(arguments, context).await);
+            return entry.end(Box::pin(self.read_kept(arguments, context)).await);
         }
         let Pass { target, mut entry, _share } =
             self.admit(request, entry, async { Ok(arguments.clone()) }, context).await?;
@@ -166,16 +169,19 @@ impl Checkpoint {
                 );
                 Box::pin(running).await
             }
-            None => target.call(arguments, &self.limits.for_call(context)).await,
+            None => target.call(arguments, self.limits.for_call(context)).await,
         };
         let mut output = entry.end(outcome)?;
         if let Form::Errand(_) = request.form {
             return Ok(output);
         }
         if target.is_of_server {
-            self.tie_links(target.source(), &mut output, context).await;
+            Box::pin(self.tie_links(target.source(), &mut output, context)).await;
         }
-        self.present(&target, output, context).await
+        if self.passes_as_it_is(&target, &output, context) {
+            return Ok(output);
+        }
+        Box::pin(self.present(&target, output, context)).await
     }
 
     /// [`run`](Self::run), in the form that can be called from within itself.

@@ -8,6 +8,7 @@ import { fill, h } from "../lib/dom.js";
 import { showJson } from "../lib/json.js";
 import { keepFresh } from "../lib/polling.js";
 import { isAdmin } from "../session.js";
+import { scriptIn } from "../ui/approval.js";
 import { listSection, when } from "../ui/entries.js";
 import { listOrItem, sheetPage } from "../ui/sheet.js";
 import { approvalPage, statusBadge } from "./approval.js";
@@ -76,7 +77,11 @@ export function approvalsPage(session) {
 function describe(call) {
   const { id, name, status, origin, caller_name, created_at, decided_by } = call;
   const href = addressOf("approvals", id);
-  const preview = call.arguments != null && showJson(call.arguments, 0).slice(0, LONGEST_PREVIEW);
+  const writes = scriptIn(call)?.writes.map(
+    (write) => `${write.tool} ${showJson(write.arguments, 0)}`,
+  );
+  const whole = writes?.join("; ") ?? (call.arguments == null ? "" : showJson(call.arguments, 0));
+  const preview = whole.slice(0, LONGEST_PREVIEW);
   return {
     name: h("a", { class: "mono", href }, name),
     badges: status !== "pending" && statusBadge(status),

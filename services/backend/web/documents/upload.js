@@ -13,7 +13,7 @@ const STORED = { created: "Added", replaced: "Replaced", unchanged: "Unchanged" 
 /** How many numbered names are tried for a file that is kept beside its namesakes. */
 const MOST_COPIES = 20;
 
-/** @typedef {"waiting" | "stored" | "failed" | "asking" | "held" | "skipped"} UploadState */
+/** @typedef {"waiting" | "stored" | "failed" | "asking" | "held" | "skipped" | "superseded"} UploadState */
 
 /** One file on its way into a collection. It replaces nothing unless the user says so. */
 export class FileUpload {
@@ -59,9 +59,12 @@ export class FileUpload {
     this.#next(async () => this.#end(await this.#send(id, true)));
   }
 
-  /** @param {string} why */
-  skip(why = "Skipped") {
-    this.#show("skipped", badge(why));
+  skip() {
+    this.#show("skipped", badge("Skipped"));
+  }
+
+  supersede() {
+    this.#show("superseded", badge("Superseded"));
   }
 
   #keepBoth() {

@@ -16,6 +16,7 @@ const UNSTORED = [
   ["asking", "to decide"],
   ["held", "held for approval"],
   ["skipped", "skipped"],
+  ["superseded", "replaced by a later one"],
   ["failed", "failed"],
 ];
 
@@ -113,7 +114,7 @@ export function createUploads(destination, onStored) {
   function noteStored(upload) {
     fresh.push(upload.id);
     for (const earlier of thatAre("stored")) {
-      if (earlier !== upload && earlier.id === upload.id) earlier.skip("Superseded");
+      if (earlier !== upload && earlier.id === upload.id) earlier.supersede();
     }
   }
 

@@ -1,10 +1,24 @@
 // Tool calls that the user makes directly. A policy may hold any of them for approval.
 
-/** @import { Approval } from "../types.js" */
+/** @import { Approval, HeldCall } from "../types.js" */
 /** @import { Options } from "./api.js" */
 import { approvalCard } from "../ui/approval.js";
 import { openDialog } from "../ui/dialog.js";
-import { atGateway, bodyOf, change, send } from "./api.js";
+import { ApiError, atGateway, bodyOf, change, request, send } from "./api.js";
+import { keepFresh } from "./polling.js";
+
+const WATCH_PAUSE_MS = 2000;
+
+/** @typedef {HeldCall & { result?: unknown, next_approval?: Approval }} Decided */
+
+/** The user has left a call undecided, and someone may still approve it. */
+export class Undecided extends Error {
+  /** @param {string} id */
+  constructor(id) {
+    super("It has not ended. It waits under Approvals.");
+    this.id = id;
+  }
+}
 
 /**
  * @param {string} name
@@ -34,17 +48,47 @@ export async function callRoute(path, options) {
 async function decide(approval) {
   const card = approvalCard(approval, (approve) => dialog.close(approve ? "approve" : "reject"));
   const dialog = openDialog("A policy holds this call", card);
+  const path = atGateway("approvals", approval.id);
+  const watch = async () => {
+    const now = await request(path).catch(() => undefined);
+    if (now && now.status !== "pending") dialog.close("elsewhere");
+  };
+  keepFresh(card, watch, WATCH_PAUSE_MS);
   await new Promise((closed) => dialog.addEventListener("close", closed));
-  // What a script did before it paused has been done.
-  const subject = approval.name === "run_script" ? "the rest of the script" : "the call";
-  if (!dialog.returnValue) {
-    throw new Error(`You have not approved ${subject}. It waits under Approvals.`);
-  }
-  const approve = dialog.returnValue === "approve";
-  const outcome = await change("POST", atGateway("approvals", approval.id), { approve });
-  if (!approve) throw new Error(`You rejected ${subject}, so it did not run.`);
+  const choice = dialog.returnValue;
+  if (!choice) throw new Undecided(approval.id);
+  /** @type {Decided} */
+  const outcome = await (choice === "elsewhere"
+    ? request(path)
+    : change("POST", path, { approve: choice === "approve" }).catch((error) => {
+        // Someone else was quicker.
+        if (error instanceof ApiError && error.status === 409) return request(path);
+        throw error;
+      }));
   // A script may pause again.
-  if (outcome.next_approval) return decide(outcome.next_approval);
-  if (outcome.error) throw new Error(outcome.error);
-  return outcome.result;
+  return outcome.next_approval ? decide(outcome.next_approval) : resultOf(outcome);
+}
+
+/**
+ * Reads what has become of a held call, through all of a script's pauses.
+ * @param {string} id
+ * @returns {Promise<unknown>} Its result. Fails if it has none, or none yet.
+ */
+export async function heldResult(id) {
+  /** @type {Decided} */
+  const call = await request(atGateway("approvals", id));
+  return call.next_approval ? heldResult(call.next_approval.id) : resultOf(call);
+}
+
+/** @param {Decided} call */
+function resultOf({ id, name, status, error, result }) {
+  if (status === "pending" || status === "running") throw new Undecided(id);
+  // What a script did before it paused has been done.
+  const subject = name === "run_script" ? "The rest of the script" : "The call";
+  if (status === "rejected") throw new Error(`${subject} was rejected, so it did not run.`);
+  if (status === "expired") {
+    throw new Error(`${subject} was not approved in time, so it did not run.`);
+  }
+  if (error) throw new Error(error);
+  return result;
 }

@@ -19,7 +19,7 @@ export function connectPage({ about, me }) {
   const endpoint = h(
     "select",
     { onchange: show },
-    h("option", { value: "" }, "Document search, and five tools that find and run all the others"),
+    h("option", { value: "" }, "A few tools that find and run the rest"),
     h("option", { value: "/all" }, "Every tool, in one flat list"),
   );
   const configs = h("div", { class: "stack loose" });

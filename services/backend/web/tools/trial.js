@@ -3,21 +3,23 @@
 /** @import { Child, Connection, Session, ToolDetails } from "../types.js" */
 import { addressOf } from "../lib/address.js";
 import { atGateway, request, requestAll } from "../lib/api.js";
-import { callTool } from "../lib/calls.js";
+import { Undecided, callTool, heldResult } from "../lib/calls.js";
 import { fill, h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
 import { isSameJson } from "../lib/json.js";
+import { keepFresh } from "../lib/polling.js";
 import { isAdmin } from "../session.js";
 import { valueBlock } from "../ui/code.js";
 import { form } from "../ui/controls.js";
 import { remover } from "../ui/entries.js";
-import { badge, notice, toast } from "../ui/feedback.js";
+import { badge, failure, load, notice, toast } from "../ui/feedback.js";
 import { fold } from "../ui/fold.js";
 import { resultView } from "../ui/result.js";
 import { argumentsEditor } from "./arguments.js";
 import { outline, resolve } from "./schema.js";
 
 const MOST_KEPT = 30;
+const WATCH_PAUSE_MS = 2000;
 
 /**
  * Gives a tool's view. The last ones are kept, with what was entered and what came of it.
@@ -40,6 +42,7 @@ export function trials(session) {
     kept.set(name, current);
     const oldest = [...kept].find(([, it]) => !it.isWriting());
     if (oldest && kept.size > MOST_KEPT) kept.delete(oldest[0]);
+    current.showHeld();
     return [await connectionNote(tool, session), current.view];
   };
 }
@@ -59,17 +62,42 @@ function trial(tool, session) {
   });
   const card = h("div", { class: "card" }, form(editor.element, "Run", run, editor.switcher));
   let isRunning = false;
+  let heldId = "";
 
   async function run() {
     const [given, start] = [await editor.read(), performance.now()];
+    heldId = "";
     fill(result);
     isRunning = true;
-    const value = await callTool(name, given, writes).finally(() => {
+    let hasEnded = true;
+    try {
+      const value = await callTool(name, given, writes);
+      fill(
+        result,
+        h("h3", {}, `Result · ${duration(performance.now() - start)}`),
+        resultView(value),
+      );
+    } catch (error) {
+      if (!(error instanceof Undecided)) throw error;
+      [hasEnded, heldId] = [false, error.id];
+      showHeld();
+    } finally {
       isRunning = false;
-      if (!card.checkVisibility()) toast(`${name} has ended. Open it under Tools to see how.`);
-    });
-    fill(result, h("h3", {}, `Result · ${duration(performance.now() - start)}`), resultView(value));
+      if (hasEnded && !card.checkVisibility()) {
+        toast(`${name} has ended. Open it under Tools to see how.`);
+      }
+    }
     result.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Follows a call that was left waiting, as it may be decided elsewhere. */
+  function showHeld() {
+    const [id, outcome] = [heldId, h("div", { class: "stack tight" })];
+    if (!id) return;
+    const refresh = () => load(outcome, () => heldView(id), { ifChanged: true });
+    fill(result, outcome);
+    keepFresh(outcome, refresh, WATCH_PAUSE_MS);
+    refresh();
   }
 
   const view = [
@@ -87,7 +115,18 @@ function trial(tool, session) {
     ]),
     isAdmin(session) && tool.source && fold("Take it out of the catalogue", () => takingOut(tool)),
   ];
-  return { tool, view, isWriting: () => writes && isRunning };
+  return { tool, view, showHeld, isWriting: () => writes && isRunning };
+}
+
+/** @param {string} id */
+async function heldView(id) {
+  try {
+    return [h("h3", {}, "Result"), resultView(await heldResult(id))];
+  } catch (error) {
+    if (!(error instanceof Undecided)) return failure(error);
+    const link = h("a", { href: addressOf("approvals", error.id) }, "Review it");
+    return notice("warn", `${error.message} `, link, ".");
+  }
 }
 
 /**

@@ -11,6 +11,7 @@ import { icon } from "./icons.js";
  * @property {string} code
  * @property {{ tool: string, arguments: unknown }[]} writes
  * @property {string} [already] Names the writes that it made before this pause.
+ * @property {string} [script] The tool, if it is a saved script.
  * @property {unknown} [args]
  */
 
@@ -55,7 +56,7 @@ export function approvalCard(approval, decide, mayApprove = true) {
   setTimeout(() => lock(null), DOUBLE_CLICK_MS);
   const script = scriptIn(approval);
   const name = script
-    ? `${count(script.writes.length, "write")} of a script`
+    ? `${count(script.writes.length, "write")} of ${script.script ?? "a script"}`
     : h("code", {}, approval.name);
   const title = mayApprove ? ["Run ", name, "?"] : ["Approval is needed to run ", name];
   const rule = mayApprove
@@ -99,7 +100,7 @@ export function heldArguments(approval) {
  * @param {Approval} approval
  * @returns {Script | undefined}
  */
-function scriptIn({ name, arguments: given }) {
+export function scriptIn({ name, arguments: given }) {
   const script = /** @type {Script} */ (given ?? {});
   const { code, writes } = script;
   if (name !== "run_script" || typeof code !== "string" || !Array.isArray(writes)) return;

@@ -3,6 +3,7 @@
 /** @import { Child } from "../types.js" */
 /** @import { IconName } from "./icons.js" */
 import { fill, h } from "../lib/dom.js";
+import { DOUBLE_CLICK_MS } from "./deliberate.js";
 import { failure } from "./feedback.js";
 import { icon } from "./icons.js";
 
@@ -54,17 +55,23 @@ export function labelled(label, control, hint) {
  */
 export function form(fields, verb, action, beside) {
   const problem = h("div", { class: "slot" });
-  const submit = h("button", { class: "button primary" }, icon("spinner"), verb);
+  const onclick = (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault();
+  const submit = h("button", { class: "button primary", onclick }, icon("spinner"), verb);
   /** @param {Event} event */
   async function onsubmit(event) {
     event.preventDefault();
     if (submit.ariaDisabled) return;
     submit.ariaDisabled = "true";
     fill(problem);
-    await action().catch((error) => {
+    const gesture = new Promise((over) => setTimeout(over, DOUBLE_CLICK_MS));
+    try {
+      await action();
+      // A quick action is over before the second click of a double-click.
+      await gesture;
+    } catch (error) {
       fill(problem, failure(error));
       problem.scrollIntoView({ block: "nearest" });
-    });
+    }
     submit.ariaDisabled = null;
   }
   const actions = h("div", { class: "row actions" }, submit, beside);

@@ -6,10 +6,11 @@ export const DOUBLE_CLICK_MS = 500;
  * @param {() => unknown} action
  */
 export function oncePerGesture(action) {
-  let last = -Infinity;
-  return (/** @type {MouseEvent} */ { detail, timeStamp }) => {
-    if (detail > 1 || timeStamp - last < DOUBLE_CLICK_MS) return;
-    last = timeStamp;
+  return (/** @type {MouseEvent} */ { detail, currentTarget }) => {
+    const control = /** @type {HTMLElement} */ (currentTarget);
+    if (detail > 1 || control.ariaDisabled) return;
+    control.ariaDisabled = "true";
+    setTimeout(() => (control.ariaDisabled = null), DOUBLE_CLICK_MS);
     action();
   };
 }

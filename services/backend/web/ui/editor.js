@@ -27,6 +27,14 @@ export function openEditor(title, verb, inputs, save) {
   const fields = inputs.map(({ element }) => element);
   const cancel = button("Cancel", () => dialog.close(), "quiet");
   const dialog = openDialog(title, form(fields, verb, submit, cancel));
+  // Escape would throw away what was typed. A second press still closes it, as browsers insist.
+  let isChanged = false;
+  dialog.addEventListener("input", () => (isChanged = true));
+  dialog.addEventListener("cancel", (event) => {
+    if (!isChanged || !event.cancelable) return;
+    event.preventDefault();
+    cancel.focus();
+  });
   const first = dialog.querySelector("form :is(input, select, textarea):not([readonly])");
   if (first instanceof HTMLElement) first.focus();
 }

@@ -96,8 +96,8 @@ impl Catalogue {
             return Ok(target);
         }
         // The call is judged by the tool that it will meet, not by the one that was last seen.
-        target.list_own(context).await?;
-        self.admit(name, context).await
+        Box::pin(target.list_own(context)).await?;
+        Box::pin(self.admit(name, context)).await
     }
 
     /// The same for a server's prompt or resources, which `name` stands for.
@@ -141,8 +141,8 @@ impl Catalogue {
     ) -> Result<(Arc<Snapshot>, usize), ToolError> {
         let (mut snapshot, holder) = (self.snapshot(), holder_of(context.caller.as_deref()));
         if !snapshot.positions_of(name).any(|at| snapshot.is_for(at, holder)) {
-            self.reach_own_edition(name, context).await?;
-            let outage = self.reach_owner(name).await.err();
+            Box::pin(self.reach_own_edition(name, context)).await?;
+            let outage = Box::pin(self.reach_owner(name)).await.err();
             snapshot = self.snapshot();
             if let (Some(outage), None) = (outage, snapshot.position_of(name)) {
                 let unknown = snapshot.seen_by(context)?.unknown(name);

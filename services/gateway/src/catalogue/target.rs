@@ -3,6 +3,7 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use sha2::{Digest, Sha256};
+use tokio::time::Instant;
 use toolyard_tools::{
     ArgumentNames, CallContext, Caller, Effect, Errand, JsonObject, RUN_SCRIPT, ToolError,
     ToolOutput, admission::Admission,
@@ -154,29 +155,29 @@ impl Target {
     pub(crate) async fn call(
         &self,
         arguments: JsonObject,
-        context: &CallContext,
+        mut context: CallContext,
     ) -> Result<ToolOutput, ToolError> {
         let arguments = self.own_arguments(arguments)?;
-        let context = self.for_admitted(context);
+        context.caller.clone_from(&self.caller);
         let outcome = if self.is_of_server {
-            let patience = Patience::new(self.time_limit, context.into_owned());
-            patience.bound(self.send(arguments, &patience.context)).await
+            Box::pin(self.call_server(arguments, Patience::new(self.time_limit, context))).await
         } else {
-            let context = context.within(self.time_limit);
-            context.bound(self.send(arguments, &context)).await
+            context.deadline = context.deadline.min(Instant::now() + self.time_limit);
+            context.bound(self.owner.tools.call(&self.name, arguments, &context)).await
         };
         outcome.map_err(|error| if self.writes { error } else { error.with_effect(Effect::None) })
     }
 
-    async fn send(
+    async fn call_server(
         &self,
         arguments: JsonObject,
-        context: &CallContext,
+        patience: Patience,
     ) -> Result<ToolOutput, ToolError> {
-        let Some((errand, relay)) = self.errand.zip(self.owner.tools.relay()) else {
-            return self.owner.tools.call(&self.name, arguments, context).await;
+        let (tools, context) = (&self.owner.tools, &patience.context);
+        let Some((errand, relay)) = self.errand.zip(tools.relay()) else {
+            return patience.bound(tools.call(&self.name, arguments, context)).await;
         };
-        let result = relay.fetch(errand, arguments, context).await?;
+        let result = patience.bound(relay.fetch(errand, arguments, context)).await?;
         Ok(ToolOutput { content: Vec::new(), structured: Some(result) })
     }
 }

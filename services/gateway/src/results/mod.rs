@@ -54,6 +54,18 @@ impl ResultLimits {
 }
 
 impl Checkpoint {
+    pub(crate) fn passes_as_it_is(
+        &self,
+        target: &Target,
+        output: &ToolOutput,
+        context: &CallContext,
+    ) -> bool {
+        // Toolyard's own tools page their results.
+        let is_built_in = || source_of(&target.name).is_none() && target.script().is_none();
+        (context.select.is_none() && context.whole_result.is_none() && !target.is_of_server)
+            && (size_of(output, false) <= self.room(context) || is_built_in())
+    }
+
     pub(crate) async fn present(
         &self,
         target: &Target,
@@ -77,10 +89,8 @@ impl Checkpoint {
         if let Some(limit) = context.whole_result {
             return if size <= limit { Ok(output) } else { Err(ToolError::not_whole(limit)) };
         }
-        // Toolyard's own tools page their results.
-        let is_built_in = source_of(&target.name).is_none() && target.script().is_none();
-        if context.select.is_none() && (is_built_in || size <= self.room(context)) {
-            return Ok(if target.is_of_server { cut(output, self.limits.shown) } else { output });
+        if context.select.is_none() && size <= self.room(context) {
+            return Ok(cut(output, self.limits.shown));
         }
         let (reply, headers) = output.clone().into_reply();
         let is_json = output.structured.is_some()

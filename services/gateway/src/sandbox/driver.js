@@ -78,7 +78,8 @@
   /** @type {(thrown: any) => void} */
   function fail(thrown) {
     const line = /\bscript:(\d+)/.exec(thrown?.stack ?? "")?.[1];
-    const place = line ? ` at line ${line}` : "";
+    // The line after the last is our own, and closes the function.
+    const place = !line ? "" : Number(line) > driver.lines ? " at its end" : ` at line ${line}`;
     const cause = asText(thrown).slice(0, 1500);
     let failure = `The script failed${place}: ${cause}`;
     if (thrown === null || cause === "InternalError: out of memory") {
@@ -141,6 +142,7 @@
   const driver = {
     /** @type {() => Promise<unknown>} */
     script: async () => {},
+    lines: 0,
     fail,
 
     /** @type {(result: unknown) => void} */

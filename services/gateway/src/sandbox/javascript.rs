@@ -47,7 +47,7 @@ impl Script {
 
     pub(super) fn compile(&mut self, code: &str) -> Report {
         let mut report = self.step(|ctx, driver| {
-            function_of(ctx, code).and_then(|_| call(driver, "end", "null", false))
+            function_of(ctx, driver, code).and_then(|_| call(driver, "end", "null", false))
         });
         report.result = Value::Null;
         report
@@ -57,7 +57,7 @@ impl Script {
         let mut given = json!({"args": args, "seed": seed, "now": now});
         let is_marked = mark_long_integers(&mut given);
         self.step(|ctx, driver| {
-            driver.set("script", function_of(ctx, code)?)?;
+            driver.set("script", function_of(ctx, driver, code)?)?;
             call(driver, "start", &given.to_string(), is_marked)
         })
     }
@@ -111,7 +111,12 @@ impl Script {
 }
 
 /// The code starts on the first line, so that an error's line is the one that its writer sees.
-fn function_of<'js>(ctx: &Ctx<'js>, code: &str) -> rquickjs::Result<Function<'js>> {
+fn function_of<'js>(
+    ctx: &Ctx<'js>,
+    driver: &Object<'js>,
+    code: &str,
+) -> rquickjs::Result<Function<'js>> {
+    driver.set("lines", code.lines().count())?;
     let mut options = EvalOptions::default();
     (options.filename, options.strict) = (Some("script".to_owned()), false);
     ctx.eval_with_options(format!("(async function () {{{code}\n}})"), options)

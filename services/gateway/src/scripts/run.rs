@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolyard_tools::{CallContext, Effect, ErrorKind, JsonObject, Progress, ToolError, ToolOutput};
+use toolyard_tools::{
+    CallContext, Effect, ErrorKind, JsonObject, Progress, RUN_SCRIPT, ToolError, ToolOutput,
+};
 use uuid::Uuid;
 
 use super::{
@@ -178,6 +180,9 @@ impl Run<'_> {
         shown.insert("writes".into(), waiting.map(|entry| json!(entry.call)).collect());
         let made = Trail { writes: self.journal.writes(), next: None }.made();
         shown.extend(made.map(|made| ("already".to_owned(), made.into())));
+        shown.extend(
+            (held.name != RUN_SCRIPT).then(|| ("script".to_owned(), held.name.as_str().into())),
+        );
         shown.insert("code".into(), self.journal.code.as_str().into());
         shown.extend(
             (!self.journal.args.is_empty()).then(|| ("args".to_owned(), json!(self.journal.args))),
