@@ -11,17 +11,26 @@ const LOOKS = {
   phone: { colorScheme: "light", ...PHONE },
 };
 
-const [browser, stack] = [await launchChromium(), await startStack(SETTINGS)];
+const browser = await launchChromium();
 try {
-  await furnish(stack);
-  for (const [look, options] of Object.entries(LOOKS)) {
+  for (const [look, options] of Object.entries(LOOKS)) await saveScenes(look, options);
+} finally {
+  await browser.close();
+}
+
+/** Scenes change what is stored, so each look gets a stack of its own. */
+async function saveScenes(look, options) {
+  const stack = await startStack(SETTINGS);
+  try {
+    await furnish(stack);
     const page = await newPage(browser, stack, options);
     await page.goto("/");
     for (const [scene, reach] of Object.entries(SCENES)) {
       await reach(page, stack);
       await page.screenshot({ path: join(process.argv[2], `${scene}-${look}.png`) });
     }
+    await page.close();
+  } finally {
+    await stack.stop();
   }
-} finally {
-  await Promise.all([browser.close(), stack.stop()]);
 }

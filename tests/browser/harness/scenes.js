@@ -140,4 +140,18 @@ export const SCENES = {
   record: dialogOf("shop__cancelOrder"),
   account: at("account", "billing", "laptop"),
   connection: at("connections/billing", "Token or key"),
+  async consent(page, stack) {
+    const redirect_uri = `${stack.gateway}/health/live`;
+    const client = { client_name: "Editor", redirect_uris: [redirect_uri] };
+    const query = new URLSearchParams({
+      client_id: (await stack.admin("/oauth/register", client)).client_id,
+      redirect_uri,
+      response_type: "code",
+      code_challenge: "c".repeat(43),
+      code_challenge_method: "S256",
+    });
+    const sent = await fetch(`${stack.gateway}/oauth/authorize?${query}`, { redirect: "manual" });
+    await page.goto(sent.headers.get("location"));
+    await sees(page, "Connect Editor?");
+  },
 };

@@ -59,6 +59,7 @@ export function connectionPage() {
   /** @param {string} item */
   function show(item) {
     const [source = "", tag] = item.split("/");
+    if (!source) return fill(content, failure("The link names no API or server."), back());
     fill(content, waiting());
     load(content, async () => {
       /** @type {Connection} */

@@ -56,7 +56,7 @@ export function connectPage({ about, me }) {
       labelled(
         "What the client sees",
         endpoint,
-        "Five tools keep a model's context small, however many stand behind them.",
+        "They keep a model's context small, however many tools stand behind them.",
       ),
     ),
     configs,
