@@ -28,7 +28,6 @@ const MOST_MATCHES: usize = 16;
 /// Some of the best matches may be too large to offer.
 const MATCHES_TRIED: usize = 4 * MOST_MATCHES;
 const MOST_USED: usize = 16;
-const LEAST_TOOLS_FOR_SCRIPTS: u64 = 10;
 const MOST_WORDS: usize = 256;
 
 pub(crate) struct Offers {
@@ -123,9 +122,9 @@ impl Offers {
                     .collect()
             }
             Some(budget) => {
-                own.retain(|spec| {
-                    spec.name != RUN_SCRIPT || budget.tools >= LEAST_TOOLS_FOR_SCRIPTS
-                });
+                // Scripts must not take the place of document search, or of a match.
+                let has_room = budget.tools > (own.len() + MOST_MATCHES) as u64;
+                own.retain(|spec| spec.name != RUN_SCRIPT || has_room);
                 offer.discovery = own.iter().copied().map(encode_tool).collect();
                 offer.instructions.insert_str(0, &format!(" {}", instructions(&view)));
                 let search = view.shown(DOCUMENT_SEARCH);
