@@ -58,7 +58,8 @@ pub(super) async fn list_collections(
     let is_on_page = |name: &str| page.items.iter().any(|it| *it == name);
     let wanted =
         listed.iter().filter(|it| it.collection.as_ref().is_some_and(|it| is_on_page(&it.name)));
-    let collections = try_join_all(wanted.map(|it| admin.collections.view(it.clone()))).await?;
+    let mut collections = try_join_all(wanted.map(|it| admin.collections.view(it.clone()))).await?;
+    admin.collections.recount(&by, &mut collections).await?;
     Ok(Json(CollectionPage { collections, total: page.total, next_cursor: page.next_cursor }))
 }
 

@@ -4,7 +4,7 @@
 mod declared;
 mod definition;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, slice, sync::Arc, time::Duration};
 
 use serde::Serialize;
 use tokio::sync::watch;
@@ -74,6 +74,7 @@ impl Collections {
         name: &str,
     ) -> Result<CollectionView, ToolError> {
         let mut view = self.view(self.find(by, name).await?).await?;
+        self.recount(by, slice::from_mut(&mut view)).await?;
         if let Some(sync) = &mut view.sync {
             sync.files = Some(self.syncs.ledger.problems_shown(name).await?);
         }
@@ -100,6 +101,25 @@ impl Collections {
         }
         let (readers, writers) = (self.shown(readers).await?, self.shown(writers).await?);
         Ok(CollectionView { readers: Some(readers), writers: Some(writers), source, ..view })
+    }
+
+    /// A sync may have ended since the documents were counted, and must not be shown with a count
+    /// from before its end.
+    pub(crate) async fn recount(
+        &self,
+        by: &Identity,
+        views: &mut [CollectionView],
+    ) -> Result<(), ToolError> {
+        if views.iter().all(|view| view.sync.is_none()) {
+            return Ok(());
+        }
+        let listed = self.list(by).await?.into_iter();
+        let counts: HashMap<_, _> =
+            listed.filter_map(|it| Some((it.collection?.name, it.documents))).collect();
+        for view in views {
+            view.documents = counts.get(&view.name).copied().unwrap_or(view.documents);
+        }
+        Ok(())
     }
 
     pub(crate) async fn put(
