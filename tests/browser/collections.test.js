@@ -168,6 +168,7 @@ test("a collection is added, synced, changed and removed", async () => {
     await form.getByLabel("Kind of writer").selectOption("Everyone");
     await form.getByLabel("Sync every").fill("");
     await button(form, "Save").click();
+    await form.waitFor({ state: "hidden" });
     await sees(page, "On request");
     const { readers, writers } = await stored();
     assert.deepEqual([readers, writers], [["group:support"], ["everyone"]]);
