@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use toolyard_runtime::Settings;
 use toolyard_tools::{
     CallContext, Changes, EXECUTE, ErrorKind, JsonObject, LocalTools, READ, RUN_SCRIPT, Relay,
-    Tool, ToolError, ToolList, ToolOutput, Toolset, fold_name,
+    Tool, ToolError, ToolList, ToolOutput, Toolset,
 };
 
 pub(crate) use self::{instructions::instructions, lists::summary};
@@ -111,9 +111,7 @@ impl Discovery {
     }
 
     fn has(&self, name: &str) -> bool {
-        let letters =
-            |name| str::bytes(name).filter(|&c| c != b'_').map(|c| c.to_ascii_lowercase());
-        !name.contains("__") && self.specs.iter().any(|spec| letters(&spec.name).eq(letters(name)))
+        !name.contains("__") && self.specs.iter().any(|spec| is_same_name(&spec.name, name))
     }
 
     /// Calls one of the discovery tools.
@@ -123,10 +121,7 @@ impl Discovery {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        match [EXECUTE, READ, RUN_SCRIPT]
-            .into_iter()
-            .find(|own| *own == name || fold_name(own) == fold_name(name))
-        {
+        match runner_named(name) {
             Some(RUN_SCRIPT) => self.catalogue.call(RUN_SCRIPT, arguments, context).await,
             Some(name) => running::run(&*self.catalogue, name, arguments, context).await,
             None => self.ask_guide(name, arguments, context).await,
@@ -168,13 +163,10 @@ impl Toolset for Discovery {
         arguments: JsonObject,
         context: &CallContext,
     ) -> Result<ToolOutput, ToolError> {
-        if [EXECUTE, READ, RUN_SCRIPT]
-            .iter()
-            .any(|own| *own == name || fold_name(own) == fold_name(name))
-        {
+        if runner_named(name).is_some() {
             return self.answer(name, arguments, context).await;
         }
-        if fold_name(name) == fold_name(DOCUMENT_SEARCH) {
+        if is_same_name(name, DOCUMENT_SEARCH) {
             return self.catalogue.call(DOCUMENT_SEARCH, arguments, context).await;
         }
         let mut output = self.ask_guide(name, arguments, context).await?;
@@ -212,4 +204,15 @@ impl Toolset for CatalogueDoor {
     fn changes(&self) -> Option<Changes> {
         self.catalogue.changes()
     }
+}
+
+/// Which of the tools that run other tools `name` stands for.
+fn runner_named(name: &str) -> Option<&'static str> {
+    [EXECUTE, READ, RUN_SCRIPT].into_iter().find(|own| is_same_name(own, name))
+}
+
+/// Compares as `fold_name` would, but allocates nothing, since every call comes by here.
+fn is_same_name(one: &str, other: &str) -> bool {
+    let letters = |name| str::bytes(name).filter(|&c| c != b'_').map(|c| c.to_ascii_lowercase());
+    letters(one).eq(letters(other))
 }
