@@ -178,7 +178,7 @@ impl Run<'_> {
         let waiting = self.journal.entries().filter(|entry| entry.outcome.is_none());
         let mut shown = JsonObject::new();
         shown.insert("writes".into(), waiting.map(|entry| json!(entry.call)).collect());
-        let made = Trail { writes: self.journal.writes(), next: None }.made();
+        let made = self.trail().made();
         shown.extend(made.map(|made| ("already".to_owned(), made.into())));
         shown.extend(
             (held.name != RUN_SCRIPT).then(|| ("script".to_owned(), held.name.as_str().into())),
@@ -190,9 +190,13 @@ impl Run<'_> {
         self.checkpoint.approvals.hold_script(held, shown, &self.journal).await
     }
 
+    pub(super) fn trail(&self) -> Trail {
+        Trail { writes: self.journal.writes(), next: None }
+    }
+
     /// Adds the last logs and the writes, which running the script again would repeat.
     fn explain(&self, mut error: ToolError) -> ToolError {
-        let trail = Trail { writes: self.journal.writes(), next: None };
+        let trail = self.trail();
         let logs = &self.logs[self.logs.len().saturating_sub(LOGS_IN_AN_ERROR)..];
         if !logs.is_empty() {
             error.message += &format!("\nIts last logs: {:.1000}", json!(logs).to_string());

@@ -9,7 +9,7 @@ use super::{
     run::{MOST_REPLY_BYTES, Run},
 };
 use crate::{
-    approvals::{Fate, Form, Held, Trail},
+    approvals::{Fate, Form, Held},
     checkpoint::{Grant, Request},
     results::KEPT_RESULT,
     sandbox::Call,
@@ -118,10 +118,7 @@ impl<'a> Run<'a> {
 
     async fn note_writes(&self) -> Result<(), ToolError> {
         let Some(id) = self.approval else { return Ok(()) };
-        self.checkpoint
-            .approvals
-            .note(id, &Trail { writes: self.journal.writes(), next: None })
-            .await
+        self.checkpoint.approvals.note(id, &self.trail()).await
     }
 
     async fn send(&self, ready: &Ready<'_>) -> Result<ToolOutput, ToolError> {
