@@ -1,6 +1,7 @@
 use std::{
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
+    time::Duration,
 };
 
 use nix::{
@@ -64,13 +65,21 @@ impl Launch {
         self.run_with_input("").await
     }
 
-    pub(crate) async fn run_with_input(mut self, input: impl AsRef<[u8]>) -> Finished {
+    pub(crate) async fn run_within(self, limit: Duration) -> Finished {
+        self.finish("", limit).await
+    }
+
+    pub(crate) async fn run_with_input(self, input: impl AsRef<[u8]>) -> Finished {
+        self.finish(input, PATIENCE).await
+    }
+
+    async fn finish(mut self, input: impl AsRef<[u8]>, limit: Duration) -> Finished {
         self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.0.spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         let feeding = async move { stdin.write_all(input.as_ref()).await };
         let running = async { tokio::join!(feeding, child.wait_with_output()).1 };
-        let output = tokio::time::timeout(PATIENCE, running).await.unwrap().unwrap();
+        let output = tokio::time::timeout(limit, running).await.unwrap().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Finished { status: output.status, stdout: text(output.stdout), stderr: text(output.stderr) }
     }
