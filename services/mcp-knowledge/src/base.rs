@@ -13,8 +13,9 @@ use toolyard_tools::{Caller, ToolError};
 
 use crate::collection::Collection;
 use crate::formats::Parser;
+use crate::index::SearchIndex;
 use crate::rights::{Recent, View};
-use crate::store::{Model, Result, Store, Summary};
+use crate::store::{Finder, Model, Result, Store, Summary};
 use crate::writer::{Removal, Writer, mismatch};
 
 /// How long a search or a health check waits for a model that is being downloaded.
@@ -22,6 +23,8 @@ const DOWNLOAD_PATIENCE: Duration = Duration::from_millis(200);
 
 pub(crate) struct KnowledgeBase {
     pub store: Arc<dyn Store>,
+    /// Without it, the store's own indexes are searched.
+    pub index: Option<Arc<SearchIndex>>,
     pub writer: Writer,
     pub embedder: Embedder,
     pub reranker: Reranker,
@@ -49,6 +52,7 @@ impl KnowledgeBase {
         let (writer, parser) = (Writer::new(store.clone()), Parser::default());
         Self {
             writer,
+            index: None,
             store,
             embedder,
             reranker: Reranker::default(),
@@ -93,8 +97,20 @@ impl KnowledgeBase {
     }
 
     async fn check_stored(&self, own: &Model) -> Result<()> {
-        let stored = self.store.model().await?;
-        if stored == *own { Ok(()) } else { Err(mismatch(&stored, own)) }
+        check_same(&self.store.model().await?, own)
+    }
+
+    /// What finds every document that has been stored so far, by whatever process.
+    pub(crate) async fn finder(&self) -> Result<&dyn Finder> {
+        let progress = self.store.progress().await?;
+        if let Some(own) = self.model.get() {
+            check_same(&progress.model, own)?;
+        }
+        match (&self.index, self.store.finder()) {
+            (Some(index), None) => index.catch_up(progress).await.map(|()| &**index as _),
+            (Some(index), Some(_)) if index.catch_up_quickly(progress).await? => Ok(&**index),
+            (_, own) => own.ok_or_else(|| ToolError::internal("the store has no index")),
+        }
     }
 
     /// An endpoint may begin to serve another model under the same name.
@@ -146,6 +162,10 @@ impl KnowledgeBase {
         };
         self.writer.delete(&model, removal).await
     }
+}
+
+fn check_same(stored: &Model, own: &Model) -> Result<()> {
+    if stored == own { Ok(()) } else { Err(mismatch(stored, own)) }
 }
 
 pub(crate) fn embed_error(error: EmbedError) -> ToolError {

@@ -10,6 +10,7 @@ mod file_names;
 mod formats;
 mod graph;
 mod grpc;
+mod index;
 mod ingest;
 mod layout;
 mod maintenance;

@@ -16,7 +16,7 @@ use toolyard_tools::ToolError;
 use crate::base::{KnowledgeBase, embed_error};
 use crate::document::{Passage, Referrer};
 use crate::rights::View;
-use crate::store::{ChunkKey, Hit, Result};
+use crate::store::{ChunkKey, Finder, Hit, Result};
 
 const MAX_QUERY_BYTES: usize = 16 * 1024;
 /// A search starts again when a document that it found is replaced under it.
@@ -58,7 +58,14 @@ struct Asked<'a> {
     context: Option<(String, f32)>,
     /// Of both; there is none while the model is being downloaded.
     vector: Option<Vec<f32>>,
+    within: Within<'a>,
+}
+
+/// What is searched, and with which index.
+#[derive(Clone, Copy)]
+struct Within<'a> {
     view: &'a View,
+    finder: &'a dyn Finder,
 }
 
 struct Ranked {
@@ -73,18 +80,22 @@ struct Ranked {
 impl KnowledgeBase {
     pub(crate) async fn search(&self, search: &Search<'_>) -> Result<Found> {
         let typed = searchable(search.text)?;
-        let corrected_question = self.mend(typed, search.view).await?;
-        let asked =
-            self.read_question(corrected_question.as_deref().unwrap_or(typed), search).await?;
+        let within = Within { view: search.view, finder: self.finder().await? };
+        let corrected_question = self.mend(typed, within).await?;
+        let question = corrected_question.as_deref().unwrap_or(typed);
+        let mut asked = self.read_question(question, search.context, within).await?;
 
         let (mut passages, mut is_reranked) = (Vec::new(), false);
-        for _ in 0..ATTEMPTS {
+        for attempt in 0..ATTEMPTS {
+            if attempt > 0 {
+                asked.within.finder = self.finder_for(attempt).await?;
+            }
             let mut ranking = self.hybrid(&asked).await?;
             is_reranked =
                 search.reranks && self.rerank(&asked.text, search.view, &mut ranking).await?;
             raise_exact(&mut ranking);
             if let Some(vector) = asked.vector.as_ref().filter(|_| search.follows_links) {
-                self.follow_links(&mut ranking, vector, search.view).await?;
+                self.follow_links(&mut ranking, vector, asked.within).await?;
             }
             ranking.truncate(search.top_k);
             passages = self.read(&ranking, search.view).await?;
@@ -109,8 +120,8 @@ impl KnowledgeBase {
     ) -> Result<Vec<Passage>> {
         let vector = self.embed(searchable(text)?).await?;
         let mut passages = Vec::new();
-        for _ in 0..ATTEMPTS {
-            let hits = self.store.nearest(&vector, view, top_k).await?;
+        for attempt in 0..ATTEMPTS {
+            let hits = self.finder_for(attempt).await?.nearest(&vector, view, top_k).await?;
             let ranking: Vec<_> = hits.into_iter().map(Ranked::from).collect();
             passages = self.read(&ranking, view).await?;
             if passages.len() == ranking.len() {
@@ -120,14 +131,26 @@ impl KnowledgeBase {
         Ok(passages)
     }
 
-    async fn read_question<'a>(&self, text: &str, search: &Search<'a>) -> Result<Asked<'a>> {
-        let mut asked =
-            Asked { text: text.to_owned(), context: None, vector: None, view: search.view };
-        if let Some(before) = search.context.and_then(|context| searchable(context).ok())
+    /// By the last attempt, what is wrong may be the index and not the timing.
+    async fn finder_for(&self, attempt: usize) -> Result<&dyn Finder> {
+        if let Some(index) = self.index.as_ref().filter(|_| attempt + 1 == ATTEMPTS) {
+            index.doubt();
+        }
+        self.finder().await
+    }
+
+    async fn read_question<'a>(
+        &self,
+        text: &str,
+        context: Option<&str>,
+        within: Within<'a>,
+    ) -> Result<Asked<'a>> {
+        let mut asked = Asked { text: text.to_owned(), context: None, vector: None, within };
+        if let Some(before) = context.and_then(|context| searchable(context).ok())
             && let weight = follow_up::weight_of_context(text)
             && weight > 0.0
         {
-            let mended = self.mend(before, search.view).await?;
+            let mended = self.mend(before, within).await?;
             asked.context = Some((mended.unwrap_or_else(|| before.to_owned()), weight));
         }
         if self.missing_model().await.is_some() {
@@ -144,8 +167,7 @@ impl KnowledgeBase {
     }
 
     async fn embed(&self, text: &str) -> Result<Vec<f32>> {
-        let embed = async { self.embedder.embed_query(text).await.map_err(embed_error) };
-        let (vector, ()) = tokio::try_join!(embed, self.check_model())?;
+        let vector = self.embedder.embed_query(text).await.map_err(embed_error)?;
         self.check_vector(&vector).await.map(|()| vector)
     }
 
@@ -164,6 +186,12 @@ impl KnowledgeBase {
             })
         });
         Ok(passages.collect())
+    }
+}
+
+impl Within<'_> {
+    async fn matching(self, terms: &[String], limit: usize) -> Result<Vec<Hit>> {
+        self.finder.matching(terms, self.view, limit).await
     }
 }
 

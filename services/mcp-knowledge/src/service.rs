@@ -14,6 +14,7 @@ use crate::base::KnowledgeBase;
 use crate::collection_service::Collections;
 use crate::formats::Parser;
 use crate::grpc::Ingest;
+use crate::index::SearchIndex;
 use crate::store::Store;
 use crate::store::neo4j::{Neo4jConfig, Neo4jStore};
 use crate::store::sqlite::SqliteStore;
@@ -25,6 +26,7 @@ pub struct Knowledge {
     reranker: Reranker,
     parser: Parser,
     follows_links: bool,
+    searches_in_neo4j: bool,
     max_document_bytes: usize,
     samples: Samples,
 }
@@ -61,6 +63,7 @@ impl Service for Knowledge {
             reranker: Reranker::from_settings(settings),
             parser: Parser::from_settings(settings),
             follows_links: !settings.flag("TOOLYARD_IGNORE_LINKS"),
+            searches_in_neo4j: settings.flag("TOOLYARD_SEARCH_IN_NEO4J"),
             max_document_bytes: settings.bytes("TOOLYARD_MAX_DOCUMENT_SIZE", 64 << 20),
             samples: Samples::read(settings),
         }
@@ -73,6 +76,9 @@ impl Service for Knowledge {
         tokio::spawn(async move { reranker.fetch().await });
         if base.model.initialized() && self.samples.are_due(base.store.had_samples()).await? {
             Box::pin(samples::add(&base)).await?;
+        }
+        if let Some(index) = &base.index {
+            tokio::spawn(SearchIndex::keep_up(Arc::downgrade(index)));
         }
         let name = match self.location {
             Location::Sqlite(_) => "sqlite",
@@ -93,7 +99,15 @@ impl Service for Knowledge {
 impl Knowledge {
     pub(crate) async fn open(&self) -> anyhow::Result<KnowledgeBase> {
         let base = KnowledgeBase::open(self.open_store().await?, self.embedder.clone()).await?;
-        Ok(KnowledgeBase { parser: self.parser.clone(), reranker: self.reranker.clone(), ..base })
+        let store = base.store.clone();
+        let index = match &self.location {
+            Location::Sqlite(path) => {
+                Some(SearchIndex::new(store, Some(path.with_extension("graph"))))
+            }
+            Location::Neo4j(_) => (!self.searches_in_neo4j).then(|| SearchIndex::new(store, None)),
+        };
+        let (parser, reranker) = (self.parser.clone(), self.reranker.clone());
+        Ok(KnowledgeBase { index, parser, reranker, ..base })
     }
 
     /// Leaves everything in the store's file, after work that was dropped halfway.

@@ -32,7 +32,16 @@ pub(crate) type Revision = i64;
 /// A document is read by its [`Summary`], which only a view gives.
 #[async_trait]
 pub(crate) trait Store: Send + Sync {
-    async fn model(&self) -> Result<Model>;
+    async fn progress(&self) -> Result<Progress>;
+
+    async fn model(&self) -> Result<Model> {
+        Ok(self.progress().await?.model)
+    }
+
+    /// The store's own search indexes, if it has any.
+    fn finder(&self) -> Option<&dyn Finder> {
+        None
+    }
 
     /// Makes vectors of this length searchable.
     async fn index_vectors(&self, dimension: usize) -> Result<()>;
@@ -70,18 +79,14 @@ pub(crate) trait Store: Send + Sync {
 
     async fn chunks(&self, of: &Summary) -> Result<Vec<Chunk>>;
 
-    /// The chunks of the highest cosine, best first.
-    async fn nearest(&self, vector: &[f32], view: &View, limit: usize) -> Result<Vec<Hit>>;
+    /// Those of all documents.
+    async fn revisions(&self) -> Result<Vec<Revision>>;
 
-    /// The chunk of the highest cosine in each of these documents, best first.
-    async fn nearest_in(&self, vector: &[f32], view: &View, of: &[Revision]) -> Result<Vec<Hit>>;
+    /// Documents in the order of their revisions, from the first after `revision`.
+    async fn written_after(&self, revision: Revision, limit: usize) -> Result<Vec<Summary>>;
 
-    /// The chunks with any of `terms`, best first by BM25.
-    async fn matching(&self, terms: &[String], view: &View, limit: usize) -> Result<Vec<Hit>>;
-
-    /// The same for the terms within two edits of `term`, which is of ASCII letters. Those with
-    /// another first letter may be left out.
-    async fn resembling(&self, term: &str, view: &View, limit: usize) -> Result<Vec<Hit>>;
+    /// The terms and the vector of each of these documents' chunks, in any order.
+    async fn searchable(&self, of: &[Revision]) -> Result<Vec<(ChunkKey, String, Vec<f32>)>>;
 
     /// Those of the chunks that still exist, in any order, with a score of 0.
     async fn passages(&self, view: &View, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>>;
@@ -97,6 +102,23 @@ pub(crate) trait Store: Send + Sync {
         of: Revision,
         limit: usize,
     ) -> Result<Vec<ChunkKey>>;
+}
+
+/// Puts chunks forward for a search. Like a store, it keeps to the view.
+#[async_trait]
+pub(crate) trait Finder: Send + Sync {
+    /// The chunks of the highest cosine, best first.
+    async fn nearest(&self, vector: &[f32], view: &View, limit: usize) -> Result<Vec<Hit>>;
+
+    /// The chunk of the highest cosine in each of these documents, best first.
+    async fn nearest_in(&self, vector: &[f32], view: &View, of: &[Revision]) -> Result<Vec<Hit>>;
+
+    /// The chunks with any of `terms`, best first by BM25.
+    async fn matching(&self, terms: &[String], view: &View, limit: usize) -> Result<Vec<Hit>>;
+
+    /// The same for the terms within two edits of `term`, which is of ASCII letters. Those with
+    /// another first letter may be left out.
+    async fn resembling(&self, term: &str, view: &View, limit: usize) -> Result<Vec<Hit>>;
 }
 
 /// It must end in `commit` or `roll_back`, since it holds the store's only write lock.
@@ -122,8 +144,12 @@ pub(crate) trait Transaction: Send {
     /// Whether any document is known by `name`.
     async fn is_known(&mut self, name: &Name) -> Result<bool>;
 
-    /// The text of each chunk that has these terms one after the other.
-    async fn with_phrase(&mut self, terms: &[String]) -> Result<Vec<(ChunkKey, String)>>;
+    /// The text of up to `limit` chunks that have these terms one after the other.
+    async fn with_phrase(
+        &mut self,
+        terms: &[String],
+        limit: usize,
+    ) -> Result<Vec<(ChunkKey, String)>>;
 
     async fn remove(&mut self, revision: Revision) -> Result<()>;
 
@@ -147,6 +173,16 @@ pub(crate) struct Model {
     pub dimension: usize,
     /// While a reindex is unfinished, documents up to this revision have an earlier model's vectors.
     pub stale_through: Revision,
+}
+
+/// While it stays the same, so do the documents.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Progress {
+    pub model: Model,
+    pub revision: Revision,
+    /// The newest document's. Neo4j may show a write's revision a moment before its document.
+    pub newest: Option<Revision>,
+    pub documents: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -213,6 +249,16 @@ fn passage(row: PassageRow) -> Result<(ChunkKey, Passage)> {
     Ok((ChunkKey(key), passage))
 }
 
+/// The model's name, dimension and `stale_through`, and the rest of a [`Progress`].
+type ProgressRow = (String, i64, Revision, Revision, Option<Revision>, i64);
+
+fn progress(
+    (name, dimension, stale_through, revision, newest, documents): ProgressRow,
+) -> Progress {
+    let model = Model { name, dimension: dimension as usize, stale_through };
+    Progress { model, revision, newest, documents: documents as usize }
+}
+
 fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(ToolError::internal)
 }
@@ -226,6 +272,10 @@ impl ChunkKey {
 
     pub(crate) fn revision(self) -> Revision {
         self.0 >> Self::POSITION_BITS
+    }
+
+    pub(crate) fn position(self) -> usize {
+        (self.0 - Self::new(self.revision(), 0).0) as usize
     }
 }
 

@@ -1,8 +1,10 @@
-//! The store suite. Every case runs on SQLite, and on Neo4j under `scripts/with-neo4j.sh`.
+//! The store suite. Every case runs on SQLite, and under `scripts/with-neo4j.sh` on Neo4j, both with
+//! the index in memory and with Neo4j's own.
 
 mod collections;
 mod documents;
 mod fixture;
+mod index;
 mod links;
 mod maintenance;
 mod ranking;
@@ -38,6 +40,18 @@ macro_rules! on_both_stores {
                 }
             )+)+
         }
+
+        mod neo4j_alone {
+            $($(
+                #[tokio::test]
+                #[ignore = "needs Neo4j"]
+                async fn $case() {
+                    let store = super::Fixture::neo4j().await.searching_in_neo4j();
+                    super::$topic::$case(&store).await;
+                    store.erase().await;
+                }
+            )+)+
+        }
     };
 }
 
@@ -58,6 +72,10 @@ on_both_stores! {
         a_reader_of_every_collection_can_search,
         new_tags_or_a_new_parser_embed_nothing,
         an_export_keeps_collections_closed,
+    ],
+    index: [
+        a_search_sees_what_another_replica_did_a_moment_ago,
+        a_title_that_is_an_everyday_word_links_few_passages,
     ],
     ranking: [
         the_samples_answer_questions_and_cosine_shows_when_they_do_not,

@@ -15,6 +15,10 @@ use crate::graph::{Name, Titles, title_key};
 use crate::rights::Writable;
 use crate::store::{ChunkKey, Model, Result, Revision, Store, Summary, Transaction};
 
+/// How many earlier passages are read for mentions of a new title. A title that more have is an
+/// everyday word, whose mentions a search does not follow anyway.
+const MAX_EARLIER_MENTIONS: usize = 100;
+
 pub(crate) struct Writer {
     store: Arc<dyn Store>,
     /// Its lock also queues this process's writes.
@@ -275,7 +279,8 @@ impl Write<'_> {
         if self.transaction.is_known(&name).await? {
             return Ok(Vec::new());
         }
-        let candidates = self.transaction.with_phrase(&text::stems(&key)).await?;
+        let candidates =
+            self.transaction.with_phrase(&text::stems(&key), MAX_EARLIER_MENTIONS).await?;
         let confirm = spawn_blocking(move || {
             let title = Titles::from_iter([key]);
             let mentions =

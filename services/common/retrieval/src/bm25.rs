@@ -59,12 +59,6 @@ impl Bm25 {
         });
     }
 
-    /// Every term that some text holds, in no order.
-    #[doc(hidden)]
-    pub fn terms(&self) -> impl Iterator<Item = &str> {
-        self.postings.keys().map(String::as_str)
-    }
-
     /// The score of every text, in their order; 0 where no term is shared.
     pub fn scores(&self, query: &str) -> Vec<f32> {
         self.scores_of(&text::query_terms(&with_camel_case_parts(query)))
@@ -72,21 +66,11 @@ impl Bm25 {
 
     /// The same, for a query given as its [`text::query_terms`].
     pub fn scores_of(&self, terms: &[String]) -> Vec<f32> {
-        self.scores_among(terms, |_| true)
-    }
-
-    /// The same, as if there were only the texts at the positions that are `wanted`.
-    #[doc(hidden)]
-    pub fn scores_among(&self, terms: &[String], wanted: impl Fn(usize) -> bool) -> Vec<f32> {
-        let lengths = self.lengths.iter().enumerate().filter(|(position, _)| wanted(*position));
-        let (total, all_terms) =
-            lengths.fold((0_usize, 0.0), |(count, sum), (_, &it)| (count + 1, sum + f64::from(it)));
-        let total = total as f32;
-        let mean_length = all_terms as f32 / total;
+        let total = self.lengths.len() as f32;
+        let mean_length = self.lengths.iter().copied().map(f64::from).sum::<f64>() as f32 / total;
         let mut scores = vec![0.0; self.lengths.len()];
         for postings in terms.iter().filter_map(|term| self.postings.get(term)) {
-            let postings = postings.iter().filter(|(position, _)| wanted(*position as usize));
-            let holders = postings.clone().count() as f32;
+            let holders = postings.len() as f32;
             let rarity = ((total - holders + 0.5) / (holders + 0.5)).ln_1p();
             for &(position, count) in postings {
                 let position = position as usize;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Ranked;
+use super::{Ranked, Within};
 use crate::base::KnowledgeBase;
 use crate::document::{Passage, Referrer};
 use crate::graph::{Name, Titles};
@@ -52,7 +52,7 @@ impl KnowledgeBase {
         &self,
         ranking: &mut Vec<Ranked>,
         vector: &[f32],
-        view: &View,
+        Within { view, finder }: Within<'_>,
     ) -> Result<()> {
         let best = &ranking[..ranking.len().min(SOURCES)];
         let keys: Vec<_> = best.iter().map(|ranked| ranked.key).collect();
@@ -64,7 +64,7 @@ impl KnowledgeBase {
             else {
                 continue;
             };
-            let nearest = self.store.nearest_in(vector, view, documents).await?;
+            let nearest = finder.nearest_in(vector, view, documents).await?;
             let from =
                 Referrer { document_id: passage.document_id.clone(), title: passage.title.clone() };
             reached.extend(nearest.into_iter().take(TARGETS_PER_SOURCE).map(|(key, _)| Ranked {

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use toolyard_retrieval::{Dictionary, Embedder, fuse_weighted, language, spelling, text};
 
-use super::{Asked, Ranked};
+use super::{Asked, Ranked, Within};
 use crate::base::KnowledgeBase;
 use crate::file_names;
-use crate::rights::View;
 use crate::store::{ChunkKey, Hit, Result};
 
 /// How many chunks each of the two searches puts forward. It is at least the largest `top_k`.
@@ -38,10 +37,10 @@ impl KnowledgeBase {
         let wording = Wording::of(&asked.text, &self.embedder, self.dictionary().await.as_ref());
         let near = async {
             let Some(vector) = &asked.vector else { return Ok(Vec::new()) };
-            self.store.nearest(vector, asked.view, CANDIDATES).await
+            asked.within.finder.nearest(vector, asked.within.view, CANDIDATES).await
         };
         let (near, matching, exact) =
-            tokio::try_join!(near, self.matching(asked), self.holding_exactly(asked, &wording))?;
+            tokio::try_join!(near, matching(asked), holding_exactly(asked, &wording))?;
         let share = if asked.vector.is_some() { wording.share_of_words() } else { 1.0 };
         let ranked = fuse_hits(share, matching, near).into_iter().map(|hit| {
             // ERR_4012 and ERR_4013 mean much the same to a model, so the exact one is put first.
@@ -51,57 +50,52 @@ impl KnowledgeBase {
         super::sort(&mut ranking);
         Ok(ranking)
     }
+}
 
-    async fn matching(&self, asked: &Asked<'_>) -> Result<Vec<Hit>> {
-        let hits = self.matching_text(&asked.text, asked.view).await?;
-        let Some((context, weight)) = &asked.context else { return Ok(hits) };
-        let mut sums: BTreeMap<_, _> = hits.into_iter().collect();
-        for (key, score) in self.matching_text(context, asked.view).await? {
-            *sums.entry(key).or_default() += weight * score;
-        }
-        Ok(sums.into_iter().collect())
+async fn matching(asked: &Asked<'_>) -> Result<Vec<Hit>> {
+    let hits = matching_text(&asked.text, asked.within).await?;
+    let Some((context, weight)) = &asked.context else { return Ok(hits) };
+    let mut sums: BTreeMap<_, _> = hits.into_iter().collect();
+    for (key, score) in matching_text(context, asked.within).await? {
+        *sums.entry(key).or_default() += weight * score;
     }
+    Ok(sums.into_iter().collect())
+}
 
-    async fn matching_text(&self, query: &str, view: &View) -> Result<Vec<Hit>> {
-        let (mut terms, mut seen) = (text::query_terms(query), HashSet::new());
-        if language::is_foreign(query) && !terms.iter().all(|it| language::is_foreign_stop_term(it))
-        {
-            terms.retain(|term| !language::is_foreign_stop_term(term));
-        }
-        terms.extend(spelling::other_spellings(query));
-        terms.extend(file_names::query_terms(query));
-        terms.retain(|term| seen.insert(term.clone()));
-        terms.truncate(MAX_TERMS);
-        if terms.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.store.matching(&terms, view, CANDIDATES).await
+async fn matching_text(query: &str, within: Within<'_>) -> Result<Vec<Hit>> {
+    let (mut terms, mut seen) = (text::query_terms(query), HashSet::new());
+    if language::is_foreign(query) && !terms.iter().all(|it| language::is_foreign_stop_term(it)) {
+        terms.retain(|term| !language::is_foreign_stop_term(term));
     }
+    terms.extend(spelling::other_spellings(query));
+    terms.extend(file_names::query_terms(query));
+    terms.retain(|term| seen.insert(term.clone()));
+    terms.truncate(MAX_TERMS);
+    if terms.is_empty() {
+        return Ok(Vec::new());
+    }
+    within.matching(&terms, CANDIDATES).await
+}
 
-    /// The few chunks that have one of the question's file names or identifiers, or its one rare word.
-    async fn holding_exactly(
-        &self,
-        asked: &Asked<'_>,
-        wording: &Wording,
-    ) -> Result<HashSet<ChunkKey>> {
-        let is_whole_query = asked.text.split_whitespace().count() == 1;
-        let most = if is_whole_query { CANDIDATES } else { MAX_EXACT_HOLDERS };
-        let mut terms = text::identifiers(&asked.text);
-        if let ([], [rare]) = (&terms[..], &wording.jargon[..])
-            && wording.telling <= MAX_WORDS_AROUND_RARE
-        {
-            terms = text::stems(rare);
-        }
-        let mut holders = HashSet::new();
-        let names = file_names::query_terms(&asked.text).into_iter().take(MAX_EXACT_TERMS);
-        for term in names.chain(terms.into_iter().take(MAX_EXACT_TERMS)) {
-            let hits = self.store.matching(&[term], asked.view, most + 1).await?;
-            if hits.len() <= most {
-                holders.extend(hits.into_iter().map(|(key, _)| key));
-            }
-        }
-        Ok(holders)
+/// The few chunks that have one of the question's file names or identifiers, or its one rare word.
+async fn holding_exactly(asked: &Asked<'_>, wording: &Wording) -> Result<HashSet<ChunkKey>> {
+    let is_whole_query = asked.text.split_whitespace().count() == 1;
+    let most = if is_whole_query { CANDIDATES } else { MAX_EXACT_HOLDERS };
+    let mut terms = text::identifiers(&asked.text);
+    if let ([], [rare]) = (&terms[..], &wording.jargon[..])
+        && wording.telling <= MAX_WORDS_AROUND_RARE
+    {
+        terms = text::stems(rare);
     }
+    let mut holders = HashSet::new();
+    let names = file_names::query_terms(&asked.text).into_iter().take(MAX_EXACT_TERMS);
+    for term in names.chain(terms.into_iter().take(MAX_EXACT_TERMS)) {
+        let hits = asked.within.matching(&[term], most + 1).await?;
+        if hits.len() <= most {
+            holders.extend(hits.into_iter().map(|(key, _)| key));
+        }
+    }
+    Ok(holders)
 }
 
 impl Wording {

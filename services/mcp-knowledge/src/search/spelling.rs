@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use toolyard_retrieval::{Dictionary, language, spelling, text};
 
+use super::Within;
 use crate::base::KnowledgeBase;
 use crate::rights::View;
 use crate::store::{Hit, Result};
@@ -29,7 +30,7 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("the p
 
 impl KnowledgeBase {
     /// The question as it was meant, if that differs. Only English is corrected.
-    pub(super) async fn mend(&self, question: &str, view: &View) -> Result<Option<String>> {
+    pub(super) async fn mend(&self, question: &str, within: Within<'_>) -> Result<Option<String>> {
         if question.len() > MAX_QUESTION_BYTES || language::is_foreign(question) {
             return Ok(None);
         }
@@ -41,8 +42,8 @@ impl KnowledgeBase {
         let mut mended = question.to_owned();
         for token in doubted.iter().take(MAX_DOUBTED).rev() {
             let typed = token.as_str().to_lowercase();
-            if self.store.matching(&text::stems(&typed), view, 1).await?.is_empty()
-                && let Some(meant) = self.meant_by(&typed, dictionary.as_ref(), view).await?
+            if within.matching(&text::stems(&typed), 1).await?.is_empty()
+                && let Some(meant) = self.meant_by(&typed, dictionary.as_ref(), within).await?
             {
                 mended.replace_range(token.range(), &meant);
             }
@@ -61,26 +62,27 @@ impl KnowledgeBase {
         &self,
         typed: &str,
         dictionary: Option<&Dictionary>,
-        view: &View,
+        within: Within<'_>,
     ) -> Result<Option<String>> {
+        let view = within.view;
         if let Some((name, number)) = spelling::parted_code(typed) {
-            let hits = self.store.matching(&[format!("{name}_{number}")], view, 1).await?;
+            let hits = within.matching(&[format!("{name}_{number}")], 1).await?;
             return Ok(as_parted(name, number, &self.english_texts(hits, view).await?));
         }
-        let hits = self.store.matching(&spelling::neighbours(typed), view, PASSAGES).await?;
+        let hits = within.matching(&spelling::neighbours(typed), PASSAGES).await?;
         if let Some(meant) = likeliest(typed, &self.english_texts(hits, view).await?) {
             return Ok(Some(meant));
         }
         if let Some((first, second)) = dictionary.and_then(|words| halves(typed, words)) {
             let terms = text::stems(&format!("{first} {second}"));
-            let hits = self.store.matching(&terms, view, PASSAGES).await?;
+            let hits = within.matching(&terms, PASSAGES).await?;
             // Two words run together are no slip for a third.
             return Ok(as_parted(first, second, &self.english_texts(hits, view).await?));
         }
         if typed.len() < spelling::SHORTEST_WITH_TWO_SLIPS - 1 {
             return Ok(None);
         }
-        let hits = self.store.resembling(&text::stems(typed).concat(), view, PASSAGES).await?;
+        let hits = within.finder.resembling(&text::stems(typed).concat(), view, PASSAGES).await?;
         Ok(likeliest(typed, &self.english_texts(hits, view).await?))
     }
 

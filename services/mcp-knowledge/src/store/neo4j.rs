@@ -9,7 +9,9 @@
 
 mod connection;
 mod filter;
+mod finder;
 mod nearest;
+mod pulse;
 mod schema;
 mod transaction;
 
@@ -22,22 +24,18 @@ use toolyard_tools::ToolError;
 
 pub(crate) use self::connection::Neo4jConfig;
 use self::connection::{Connection, cypher};
-use self::filter::{is_readable, is_wanted, restricted, wanted_chunks, within};
+use self::filter::{is_readable, is_wanted, unmarked, within};
 use self::nearest::RecentSizes;
 use self::transaction::Neo4jTransaction;
 use super::{
-    COUNT_LIMIT, ChunkKey, Hit, Link, Model, Result, Revision, Size, Store, Summary, Transaction,
-    from_json, numbers, passage,
+    COUNT_LIMIT, ChunkKey, Finder, Link, Model, Progress, Result, Revision, Size, Store, Summary,
+    Transaction, from_json, numbers, passage, progress,
 };
 use crate::collection::Collection;
 use crate::document::{Chunk, Passage};
 use crate::graph::Name;
 use crate::rights::View;
 
-/// Neo4j maps a cosine onto the range 0 to 1.
-const COSINE: &str = "2 * vector.similarity.cosine(c.vector, $vector) - 1";
-/// One row is quicker to send than hundreds.
-const HITS: &str = "RETURN collect([key, score]) AS row";
 /// A replica of the first release stores neither a collection nor an origin.
 const LABEL: &str = "coalesce(d.collection, 'default'), d.updated_at, coalesce(d.origin, '{}')";
 
@@ -56,26 +54,6 @@ impl Neo4jStore {
         Ok(Self { connection, sizes: RecentSizes::default() })
     }
 
-    /// The `query` ends in [`HITS`].
-    async fn hits(&self, query: Query) -> Result<Vec<Hit>> {
-        let hits: Vec<(i64, f64)> = self.connection.rows(query).await?.pop().unwrap_or_default();
-        Ok(hits.into_iter().map(|(key, score)| (ChunkKey(key), score as f32)).collect())
-    }
-
-    async fn full_text(&self, lucene: String, view: &View, limit: usize) -> Result<Vec<Hit>> {
-        // The index can stop early only if none of its matches will be filtered out.
-        let options = if view.is_narrowed() { "{}" } else { "{limit: $limit}" };
-        let query = within(
-            view,
-            format!(
-                "CALL db.index.fulltext.queryNodes('toolyard_terms', $query, {options})
-             YIELD node AS c, score {} WITH c.key AS key, score LIMIT $limit {HITS}",
-                wanted_chunks(view)
-            ),
-        );
-        self.hits(query.param("query", restricted(lucene, view)).param("limit", limit as i64)).await
-    }
-
     async fn summaries(&self, query: Query) -> Result<Vec<Summary>> {
         self.connection.rows(query).await?.into_iter().map(summary).collect()
     }
@@ -83,11 +61,20 @@ impl Neo4jStore {
 
 #[async_trait]
 impl Store for Neo4jStore {
-    async fn model(&self) -> Result<Model> {
-        let query = "MATCH (s:ToolyardState) RETURN [s.model, s.dimension, s.stale_through] AS row";
-        let state = self.connection.rows(cypher(query)).await?.pop();
-        let (name, dimension, stale_through) = state.ok_or_else(emptied)?;
-        Ok(Model { name, dimension, stale_through })
+    async fn progress(&self) -> Result<Progress> {
+        let query = cypher(
+            "MATCH (s:ToolyardState)
+             CALL () { MATCH (d:ToolyardDocument) WHERE d.revision > 0
+                       WITH d.revision AS revision ORDER BY revision DESC LIMIT 1
+                       RETURN max(revision) AS newest }
+             CALL () { MATCH (d:ToolyardDocument) RETURN count(d) AS documents }
+             RETURN [s.model, s.dimension, s.stale_through, s.revision, newest, documents] AS row",
+        );
+        self.connection.rows(query).await?.pop().map(progress).ok_or_else(emptied)
+    }
+
+    fn finder(&self) -> Option<&dyn Finder> {
+        Some(self)
     }
 
     async fn index_vectors(&self, dimension: usize) -> Result<()> {
@@ -173,34 +160,25 @@ impl Store for Neo4jStore {
         Ok(rows.map(chunk).collect())
     }
 
-    async fn nearest(&self, vector: &[f32], view: &View, limit: usize) -> Result<Vec<Hit>> {
-        self.nearest_within(vector, view, limit).await
+    async fn revisions(&self) -> Result<Vec<Revision>> {
+        let query =
+            "MATCH (d:ToolyardDocument) WHERE d.revision > 0 RETURN collect(d.revision) AS row";
+        Ok(self.connection.rows(cypher(query)).await?.pop().unwrap_or_default())
     }
 
-    async fn nearest_in(&self, vector: &[f32], view: &View, of: &[Revision]) -> Result<Vec<Hit>> {
-        let is_wanted = is_wanted(view);
-        let query = within(
-            view,
-            format!(
-                "MATCH (d:ToolyardDocument) USING INDEX d:ToolyardDocument(revision)
-             WHERE d.revision IN $revisions AND {is_wanted}
-             CALL (d) {{
-               MATCH (d)-[:HAS_CHUNK]->(c)
-               RETURN c.key AS key, {COSINE} AS score ORDER BY score DESC, key LIMIT 1
-             }}
-             WITH key, score ORDER BY score DESC, key {HITS}"
-            ),
+    async fn written_after(&self, revision: Revision, limit: usize) -> Result<Vec<Summary>> {
+        let query =
+            cypher(summaries_of("d.revision > $after WITH d ORDER BY d.revision LIMIT $limit"));
+        self.summaries(query.params([("after", revision), ("limit", limit as i64)])).await
+    }
+
+    async fn searchable(&self, of: &[Revision]) -> Result<Vec<(ChunkKey, String, Vec<f32>)>> {
+        let query = cypher(
+            "MATCH (d:ToolyardDocument)-[:HAS_CHUNK]->(c) USING INDEX d:ToolyardDocument(revision)
+             WHERE d.revision IN $revisions RETURN [c.key, c.terms, c.vector] AS row",
         );
-        self.hits(query.param("vector", vector).param("revisions", of)).await
-    }
-
-    async fn matching(&self, terms: &[String], view: &View, limit: usize) -> Result<Vec<Hit>> {
-        // Terms hold no quotes.
-        self.full_text(format!("\"{}\"", terms.join("\" OR \"")), view, limit).await
-    }
-
-    async fn resembling(&self, term: &str, view: &View, limit: usize) -> Result<Vec<Hit>> {
-        self.full_text(format!("{term}~2"), view, limit).await
+        let rows = self.connection.rows(query.param("revisions", of)).await?.into_iter();
+        Ok(rows.map(|(key, terms, vector)| (ChunkKey(key), unmarked(terms), vector)).collect())
     }
 
     async fn passages(&self, view: &View, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {

@@ -1,9 +1,8 @@
-//! The embedded store: SQLite with FTS5, and an index in memory to rank by.
+//! The embedded store: SQLite, with FTS5 to find the mentions of a title.
 
-mod index;
 mod transaction;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -12,11 +11,10 @@ use serde_json::json;
 use sqlx::{AnyPool, query_as, query_scalar};
 use toolyard_sql::{OpenError, read_error, store_error};
 
-use self::index::{Index, Within};
 use self::transaction::SqliteTransaction;
 use super::{
-    COUNT_LIMIT, ChunkKey, Hit, Link, Model, Result, Revision, Size, Store, Summary, Transaction,
-    from_json, numbers, passage, vector_from_bytes,
+    COUNT_LIMIT, ChunkKey, Link, Model, Progress, Result, Revision, Size, Store, Summary,
+    Transaction, from_json, numbers, passage, progress, vector_from_bytes,
 };
 use crate::collection::Collection;
 use crate::document::{Chunk, Passage};
@@ -27,6 +25,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("sqlite/0001_documents.sql"),
     include_str!("sqlite/0002_samples.sql"),
     include_str!("sqlite/0003_collections.sql"),
+    include_str!("sqlite/0004_document_count.sql"),
 ];
 
 /// Whether the caller may read a row of `documents`. `$1` is the view, as JSON.
@@ -75,33 +74,20 @@ type SummaryRow = (Revision, String, String, String, String, i64, i64, String, O
 
 pub(crate) struct SqliteStore {
     pool: AnyPool,
-    index: Index,
 }
 
 impl SqliteStore {
     pub(crate) async fn open(path: &Path) -> std::result::Result<Self, OpenError> {
-        let pool = toolyard_sql::open_sqlite(path, MIGRATIONS).await?;
-        Ok(Self { index: Index::new(pool.clone()), pool })
-    }
-
-    /// The view's documents, unless they are simply all of its collections'.
-    async fn within(&self, view: &View) -> Result<Within> {
-        if !view.is_narrowed() {
-            return Ok(None);
-        }
-        let sql = concat!("SELECT revision FROM documents WHERE", is_wanted!());
-        let revisions = query_scalar::<_, Revision>(sql).bind(as_json(view)).fetch_all(&self.pool);
-        Ok(Some(revisions.await.map_err(read_error)?.into_iter().collect()))
+        Ok(Self { pool: toolyard_sql::open_sqlite(path, MIGRATIONS).await? })
     }
 }
 
 #[async_trait]
 impl Store for SqliteStore {
-    async fn model(&self) -> Result<Model> {
-        let state = query_as("SELECT model, dimension, stale_through FROM state");
-        let (name, dimension, stale_through): (_, i64, _) =
-            state.fetch_one(&self.pool).await.map_err(read_error)?;
-        Ok(Model { name, dimension: dimension as usize, stale_through })
+    async fn progress(&self) -> Result<Progress> {
+        let sql = "SELECT model, dimension, stale_through, revision,
+                   (SELECT max(revision) FROM documents), documents FROM state";
+        query_as(sql).fetch_one(&self.pool).await.map(progress).map_err(read_error)
     }
 
     async fn index_vectors(&self, _: usize) -> Result<()> {
@@ -188,26 +174,28 @@ impl Store for SqliteStore {
         chunks.collect()
     }
 
-    async fn nearest(&self, vector: &[f32], view: &View, limit: usize) -> Result<Vec<Hit>> {
-        self.index.nearest(vector, view, self.within(view).await?, limit).await
+    async fn revisions(&self) -> Result<Vec<Revision>> {
+        // One row is far quicker to fetch than many.
+        let all = query_scalar::<_, String>("SELECT json_group_array(revision) FROM documents");
+        from_json(&all.fetch_one(&self.pool).await.map_err(read_error)?)
     }
 
-    async fn nearest_in(&self, vector: &[f32], view: &View, of: &[Revision]) -> Result<Vec<Hit>> {
-        let within = self.within(view).await?;
-        let wanted = of.iter().filter(|r| within.as_ref().is_none_or(|within| within.contains(r)));
-        let mut hits =
-            self.index.nearest(vector, view, Some(wanted.copied().collect()), usize::MAX).await?;
-        let mut seen = HashSet::new();
-        hits.retain(|(key, _)| seen.insert(key.revision()));
-        Ok(hits)
+    async fn written_after(&self, revision: Revision, limit: usize) -> Result<Vec<Summary>> {
+        let rows = query_as(summaries!("revision > $1 ORDER BY revision LIMIT $2"));
+        let rows = rows.bind(revision).bind(limit as i64).fetch_all(&self.pool).await;
+        rows.map_err(read_error)?.into_iter().map(summary).collect()
     }
 
-    async fn matching(&self, terms: &[String], view: &View, limit: usize) -> Result<Vec<Hit>> {
-        self.index.matching(terms.to_vec(), view, self.within(view).await?, limit).await
-    }
-
-    async fn resembling(&self, term: &str, view: &View, limit: usize) -> Result<Vec<Hit>> {
-        self.matching(&self.index.terms_like(term.to_owned()).await?, view, limit).await
+    async fn searchable(&self, of: &[Revision]) -> Result<Vec<(ChunkKey, String, Vec<f32>)>> {
+        let sql =
+            "SELECT chunks.key, (SELECT terms FROM chunk_terms WHERE rowid = chunks.key), vector
+                   FROM json_each($1) CROSS JOIN chunks
+                   ON chunks.key >= value << 20 AND chunks.key < (value + 1) << 20";
+        let rows = query_as::<_, (i64, String, Vec<u8>)>(sql).bind(json!(of).to_string());
+        let rows = rows.fetch_all(&self.pool).await.map_err(read_error)?.into_iter();
+        Ok(rows
+            .map(|(key, terms, bytes)| (ChunkKey(key), terms, vector_from_bytes(&bytes)))
+            .collect())
     }
 
     async fn passages(&self, view: &View, keys: &[ChunkKey]) -> Result<Vec<(ChunkKey, Passage)>> {

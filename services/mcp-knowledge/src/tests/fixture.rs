@@ -1,6 +1,7 @@
 //! An empty store, and the knowledge base on it as its callers see it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -29,6 +30,7 @@ static NEO4J_TURN: Mutex<()> = Mutex::const_new(());
 
 pub(super) struct Fixture {
     folder: TempDir,
+    searches_in_neo4j: bool,
     neo4j: Option<(neo4rs::Graph, MutexGuard<'static, ()>)>,
 }
 
@@ -45,7 +47,7 @@ pub(super) struct MockModel {
 
 impl Fixture {
     pub(super) async fn sqlite() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), neo4j: None }
+        Self { folder: tempfile::tempdir().unwrap(), searches_in_neo4j: false, neo4j: None }
     }
 
     pub(super) async fn neo4j() -> Self {
@@ -71,6 +73,14 @@ impl Fixture {
         Self { neo4j: Some((graph, turn)), ..Self::sqlite().await }
     }
 
+    pub(super) fn searching_in_neo4j(self) -> Self {
+        Self { searches_in_neo4j: true, ..self }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// Leaves Neo4j empty for the end-to-end tests.
     pub(super) async fn erase(self) {
         let (graph, _turn) = self.neo4j.unwrap();
@@ -81,6 +91,7 @@ impl Fixture {
         let settings =
             if self.neo4j.is_some() { Settings::from_env() } else { Settings::default() };
         let settings = settings.with("TOOLYARD_DATA_DIR", self.folder.path().display());
+        let settings = settings.with("TOOLYARD_SEARCH_IN_NEO4J", self.searches_in_neo4j);
         settings.shared(|| embedder.clone());
         settings.shared(Reranker::default);
         Knowledge::configure(&settings)

@@ -1,6 +1,7 @@
 //! Running Cypher, and saying what went wrong.
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
@@ -11,6 +12,7 @@ use toolyard_runtime::telemetry;
 use toolyard_tools::ToolError;
 use tracing::{Instrument, Span};
 
+use super::pulse::Pulse;
 use crate::store::Result;
 
 /// neo4rs applies it to connecting and to every read, and so to the wait for the write lock too.
@@ -27,6 +29,7 @@ pub(crate) struct Neo4jConfig {
 #[derive(Clone)]
 pub(super) struct Connection {
     graph: Graph,
+    pulse: Arc<Pulse>,
     /// The URI without any credentials that it held.
     address: String,
 }
@@ -52,10 +55,13 @@ impl Connection {
         if let Some(database) = &config.database {
             builder = builder.db(database.as_str());
         }
-        let graph = builder.build().and_then(Graph::connect);
-        let graph =
-            graph.map_err(|e| ToolError::invalid(format!("NEO4J_URI is not usable: {e}")))?;
-        Ok(Self { graph, address: config.uri.rsplit('@').next().unwrap_or_default().to_owned() })
+        let unusable = |cause| ToolError::invalid(format!("NEO4J_URI is not usable: {cause}"));
+        let settings = builder.build().map_err(unusable)?;
+        Ok(Self {
+            graph: Graph::connect(settings.clone()).map_err(unusable)?,
+            pulse: Arc::new(Pulse::new(settings)),
+            address: config.uri.rsplit('@').next().unwrap_or_default().to_owned(),
+        })
     }
 
     /// Runs a query that is safe to repeat, in a transaction of its own.
@@ -91,15 +97,27 @@ impl Connection {
         span: Span,
         work: impl Future<Output = neo4rs::Result<T>>,
     ) -> Result<T> {
-        work.instrument(span.clone()).await.map_err(|error| {
+        self.watched(work).instrument(span.clone()).await.map_err(|error| {
             let class = if let Error::Neo4j(error) = &error { error.code() } else { "connection" };
             telemetry::record_failure(&span, class);
             self.failure(error)
         })
     }
 
+    /// Gives up on `work` when the server has stopped answering at all.
+    pub(super) async fn watched<T>(
+        &self,
+        work: impl Future<Output = neo4rs::Result<T>>,
+    ) -> neo4rs::Result<T> {
+        tokio::select! {
+            biased;
+            outcome = work => outcome,
+            error = self.pulse.stopped() => Err(error),
+        }
+    }
+
     pub(super) async fn start_transaction(&self) -> Result<Txn> {
-        self.graph.start_txn().await.map_err(|error| self.failure(error))
+        self.watched(self.graph.start_txn()).await.map_err(|error| self.failure(error))
     }
 
     pub(super) fn failure(&self, error: Error) -> ToolError {

@@ -48,6 +48,11 @@ pub(super) fn marked(terms: &str, collection: &str) -> String {
     }
 }
 
+pub(super) fn unmarked(mut terms: String) -> String {
+    terms.truncate(terms.find(MARK).unwrap_or(terms.len()));
+    terms
+}
+
 /// A Lucene query that the index itself keeps to the view's collections, with the same scores.
 pub(super) fn restricted(lucene: String, view: &View) -> String {
     let Some(collections) = view.collections() else { return lucene };

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::filter::{is_wanted, wanted_chunks, within};
-use super::{COSINE, HITS, Neo4jStore, schema};
+use super::finder::{COSINE, HITS};
+use super::{Neo4jStore, schema};
 use crate::rights::View;
 use crate::store::{Hit, Result, Size, Store};
 

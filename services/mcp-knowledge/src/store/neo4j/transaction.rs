@@ -148,12 +148,17 @@ impl Transaction for Neo4jTransaction {
         Ok(self.rows::<bool>(cypher(query).param("key", name.key())).await? == [true])
     }
 
-    async fn with_phrase(&mut self, terms: &[String]) -> Result<Vec<(ChunkKey, String)>> {
+    async fn with_phrase(
+        &mut self,
+        terms: &[String],
+        limit: usize,
+    ) -> Result<Vec<(ChunkKey, String)>> {
         let query = cypher(
-            "CALL db.index.fulltext.queryNodes('toolyard_terms', $phrase) YIELD node AS c
-             RETURN [c.key, c.text] AS row",
+            "CALL db.index.fulltext.queryNodes('toolyard_terms', $phrase, {limit: $limit})
+             YIELD node AS c RETURN [c.key, c.text] AS row",
         );
-        let rows = self.rows(query.param("phrase", phrase(terms))).await?;
+        let query = query.param("phrase", phrase(terms)).param("limit", limit as i64);
+        let rows = self.rows(query).await?;
         Ok(rows.into_iter().map(|(key, text)| (ChunkKey(key), text)).collect())
     }
 
@@ -241,7 +246,7 @@ impl Transaction for Neo4jTransaction {
             return Err(error);
         }
         let Self { connection, txn, .. } = *self;
-        txn.commit().await.map_err(|error| {
+        connection.watched(txn.commit()).await.map_err(|error| {
             // Until the commit is sent, a lost connection only rolls the transaction back.
             let was_refused =
                 matches!(&error, Error::Neo4j(error) if !error.code().contains("DatabaseError"));
@@ -252,7 +257,7 @@ impl Transaction for Neo4jTransaction {
 
     async fn roll_back(self: Box<Self>) {
         // After a failed statement or a lost connection, Neo4j has rolled back by itself.
-        if let Err(error) = self.txn.rollback().await {
+        if let Err(error) = self.connection.watched(self.txn.rollback()).await {
             tracing::debug!(%error, "could not roll back a write");
         }
     }

@@ -110,10 +110,16 @@ impl Transaction for SqliteTransaction {
         Ok(row.fetch_optional(&mut *self.sql).await.map_err(store_error)?.is_some())
     }
 
-    async fn with_phrase(&mut self, terms: &[String]) -> Result<Vec<(ChunkKey, String)>> {
-        let sql = "SELECT key, text FROM chunks
-                   WHERE key IN (SELECT rowid FROM chunk_terms WHERE chunk_terms MATCH $1)";
-        let rows = query_as(sql).bind(phrase(terms)).fetch_all(&mut *self.sql).await;
+    async fn with_phrase(
+        &mut self,
+        terms: &[String],
+        limit: usize,
+    ) -> Result<Vec<(ChunkKey, String)>> {
+        let sql = "SELECT key, text FROM chunks WHERE key IN (
+                     SELECT rowid FROM chunk_terms WHERE chunk_terms MATCH $1
+                     ORDER BY rowid DESC LIMIT $2)";
+        let rows = query_as(sql).bind(phrase(terms)).bind(limit as i64);
+        let rows = rows.fetch_all(&mut *self.sql).await;
         Ok(rows
             .map_err(store_error)?
             .into_iter()
@@ -135,7 +141,7 @@ impl Transaction for SqliteTransaction {
             self.run(query(sql).bind(keys.start).bind(keys.end)).await?;
         }
         self.run(query("DELETE FROM documents WHERE revision = $1").bind(revision)).await?;
-        self.run(query("UPDATE state SET removals = removals + 1")).await
+        self.run(query("UPDATE state SET documents = documents - 1")).await
     }
 
     async fn insert(
@@ -158,6 +164,7 @@ impl Transaction for SqliteTransaction {
             .bind(document.updated_at)
             .bind(json!(document.origin).to_string());
         self.run(row).await?;
+        self.run(query("UPDATE state SET documents = documents + 1")).await?;
         for tag in &document.tags {
             self.run(query("INSERT INTO tags VALUES ($1, $2)").bind(tag).bind(revision)).await?;
         }

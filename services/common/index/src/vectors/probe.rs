@@ -1,0 +1,91 @@
+//! Finding the vectors that are nearest to one.
+
+use std::cell::Cell;
+
+use anyhow::Result;
+
+use super::{Compact, SMALLEST_GRAPH, Vectors};
+use crate::top::Top;
+use crate::{Hit, Key};
+
+/// About how many vectors an unfiltered walk through the graph reads.
+const WALK: usize = SMALLEST_GRAPH / 4;
+
+pub(crate) struct Probe<'a> {
+    vectors: &'a Vectors,
+    query: Compact,
+    /// For a vector that is read from the graph.
+    scratch: Vec<i8>,
+}
+
+impl<'a> Probe<'a> {
+    pub(super) fn new(vectors: &'a Vectors, query: Compact) -> Self {
+        Self { vectors, query, scratch: vec![0; vectors.dimension] }
+    }
+
+    /// Compares every one of `keys`.
+    pub(crate) fn among(
+        &mut self,
+        keys: impl Iterator<Item = Key>,
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let mut top = Top::new(limit);
+        for key in keys {
+            if let Some(vector) = self.vectors.loose.get(&key) {
+                top.offer((key, cosine(&self.query, vector)));
+            } else if let Some(graph) = &self.vectors.graph
+                && graph.get::<i8>(key, &mut self.scratch)? == 1
+            {
+                top.offer((key, cosine(&self.query, &self.scratch)));
+            }
+        }
+        Ok(top.best_first())
+    }
+
+    /// Searches all vectors for the `wanted` many that pass, unless comparing just those is quicker.
+    pub(crate) fn among_many(
+        &self,
+        wanted: usize,
+        passes: impl Fn(Key) -> bool,
+        limit: usize,
+    ) -> Result<Option<Vec<Hit>>> {
+        let (loose, linked) = (&self.vectors.loose, self.vectors.linked());
+        let is_filtered = wanted != loose.len() + linked;
+        // A walk lengthens by as many times as the filter is narrow.
+        let walk = WALK.saturating_mul(linked) / wanted.max(1);
+        if is_filtered && loose.len() + walk >= wanted {
+            return Ok(None);
+        }
+        let mut top = Top::new(limit);
+        if let Some(graph) = &self.vectors.graph {
+            // What passes may all lie far from the question. A walk that has cost as much as comparing
+            // would is ended by letting everything pass.
+            let steps = Cell::new(0);
+            let accepts =
+                |key| !is_filtered || steps.replace(steps.get() + 1) >= wanted || passes(key);
+            let found = graph.filtered_search::<i8, _>(&self.query, limit, accepts)?;
+            if steps.get() > wanted || found.keys.len() < limit {
+                return Ok(None);
+            }
+            for (key, distance) in found.keys.into_iter().zip(found.distances) {
+                top.offer((key, 1.0 - distance));
+            }
+        }
+        for (&key, vector) in loose {
+            let score = cosine(&self.query, vector);
+            if top.would_take(score.into()) && (!is_filtered || passes(key)) {
+                top.offer((key, score));
+            }
+        }
+        Ok(Some(top.best_first()))
+    }
+}
+
+fn cosine(a: &[i8], b: &[i8]) -> f32 {
+    // Wrapping arithmetic lets the loop vectorise in builds that check for overflow, and a sum could
+    // only wrap past 130,000 dimensions.
+    let add = |sum: i32, a: i8, b: i8| sum.wrapping_add(i32::from(a).wrapping_mul(i32::from(b)));
+    let (ab, aa, bb) = (a.iter().zip(b))
+        .fold((0, 0, 0), |(ab, aa, bb), (&a, &b)| (add(ab, a, b), add(aa, a, a), add(bb, b, b)));
+    (ab as f32 / (aa as f32 * bb as f32).sqrt().max(1.0)).clamp(-1.0, 1.0)
+}
