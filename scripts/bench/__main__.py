@@ -9,6 +9,7 @@ import calls
 import chats
 import footprint
 import knowledge
+import million
 import psutil
 from programs import Bench
 from report import Report
@@ -24,6 +25,8 @@ SUITES = {
     "ingest": knowledge.ingest,
     "sqlite": knowledge.sqlite,
     "neo4j": knowledge.neo4j,
+    "million-sqlite": million.sqlite,
+    "million-neo4j": million.neo4j,
     "soak": footprint.soak,
 }
 NEED_DATA = ("ingest", "sqlite", "neo4j")
