@@ -27,6 +27,7 @@ mod ocr;
 mod page;
 mod people;
 mod planner;
+mod readme;
 mod release;
 mod replicas;
 mod scripts;
