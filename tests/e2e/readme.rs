@@ -61,6 +61,7 @@ async fn run_in_shell(site: &Site, command: &str) -> (Option<i32>, String) {
     let program = Launch::path_of("toolyard");
     let path =
         format!("{}:{}", program.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    // An absolute path is taken as it is, so the shell gets the site's settings and no others.
     let mut shell = site.program("/bin/sh", &["-c", script.as_str()]).with("PATH", path);
     shell.0.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     let finished = shell.run().await;
