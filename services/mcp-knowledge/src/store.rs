@@ -29,7 +29,8 @@ pub(crate) type Result<T> = std::result::Result<T, ToolError>;
 pub(crate) type Revision = i64;
 
 /// Every read keeps to the collections of its view, and a list or a search to its other filters too.
-/// A document is read by its [`Summary`], which only a view gives.
+/// A document is read by its [`Summary`], which only a view gives. The exception is what fills the
+/// search index, which keeps to a view itself.
 #[async_trait]
 pub(crate) trait Store: Send + Sync {
     async fn progress(&self) -> Result<Progress>;

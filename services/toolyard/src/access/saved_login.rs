@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, bail};
 use oauth2::{TokenResponse, basic::BasicTokenResponse};
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -66,6 +66,9 @@ impl SavedLogin {
         let request = client.request(Method::POST, &["oauth", "token"]);
         let response =
             client.send_as_is(request.form(&[grant, &[("client_id", CLIENT_ID)]].concat())).await?;
+        if response.status() == StatusCode::NOT_FOUND {
+            bail!("{gateway} no longer signs anyone in. Run `toolyard logout`");
+        }
         let reply: Value = client.read_json(response).await?;
         if let Some(cause) = reply["error_description"].as_str() {
             let refusal =
