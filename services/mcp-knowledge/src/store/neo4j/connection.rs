@@ -105,14 +105,18 @@ impl Connection {
     }
 
     /// Gives up on `work` when the server has stopped answering at all.
-    pub(super) async fn watched<T>(
+    pub(super) fn watched<T>(
         &self,
         work: impl Future<Output = neo4rs::Result<T>>,
-    ) -> neo4rs::Result<T> {
-        tokio::select! {
-            biased;
-            outcome = work => outcome,
-            error = self.pulse.stopped() => Err(error),
+    ) -> impl Future<Output = neo4rs::Result<T>> {
+        // The futures of neo4rs are large enough to overflow a stack in a debug build.
+        let work = Box::pin(work);
+        async move {
+            tokio::select! {
+                biased;
+                outcome = work => outcome,
+                error = self.pulse.stopped() => Err(error),
+            }
         }
     }
 

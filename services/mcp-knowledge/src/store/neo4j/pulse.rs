@@ -31,7 +31,7 @@ impl Pulse {
             sleep(INTERVAL).await;
             let mut last = self.last.lock().await;
             if last.as_ref().is_none_or(|(at, _)| at.elapsed() >= INTERVAL) {
-                let fault = self.fault().await;
+                let fault = Box::pin(self.fault()).await;
                 *last = Some((Instant::now(), fault));
             }
             if let Some((_, Some(fault))) = &*last {
