@@ -13,4 +13,6 @@ if [[ ! -e $peers/complete ]]; then
   "$peers/bin/pip" install --quiet --requirement "$requirements"
   touch "$peers/complete"
 fi
+# Microsoft's builds of onnxruntime would report to it.
+export ORT_DISABLE_TELEMETRY=1
 PATH=$PATH:/usr/sbin PYTHONPATH=$scripts/eval exec "$scripts/with-gitea.sh" "$peers/bin/python" -B "$scripts/bench" "$@"

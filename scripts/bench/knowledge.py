@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +39,19 @@ def ingest(bench: Bench, report: Report) -> None:
         for chunk in document["chunks"]
     ]
     command = [*peer("onnx_model.py"), bench.model_dir]
+    package = Path(str(distribution("onnxruntime").locate_file("onnxruntime")))
+    library = next(package.glob("capi/libonnxruntime.so*"))
+    engine = {"TOOLYARD_ONNXRUNTIME": str(library), "ORT_DISABLE_TELEMETRY": "1"}
     contestants = {
         "`toolyard ingest`": lambda: _ingest(bench, folder, export),
+        "the same, with `TOOLYARD_ONNXRUNTIME`": lambda: _ingest(bench, folder, export, **engine),
         "onnxruntime, embedding only": lambda: costing(partial(exchange, command, texts)),
     }
     results = in_turn(contestants, rounds=3)
     report.table(results, "Chunks")
-    own, other = results.values()
-    report.at_least("Ingest, to onnxruntime", 0.7, own.per_second / other.per_second)
+    built_in, loaded, other = (it.per_second for it in results.values())
+    report.at_least("Ingest, to onnxruntime's embedding alone", 0.8, built_in / other)
+    report.at_least("The same, with `TOOLYARD_ONNXRUNTIME`", 0.8, loaded / other)
 
 
 def sqlite(bench: Bench, report: Report) -> None:
@@ -96,9 +102,11 @@ def neo4j(bench: Bench, report: Report) -> None:
             )
             recall = scifact.score(partial(_search, service)).recall_at_5
     report.table(results, "Searches")
-    print(f"\nRecall@5: {recall:.3f} and {scifact.score(found.__getitem__).recall_at_5:.3f}")
+    peer_recall = scifact.score(found.__getitem__).recall_at_5
+    print(f"\nRecall@5: {recall:.3f} and {peer_recall:.3f}")
     own, other = results.values()
     report.at_least("Search on Neo4j, to neo4j-graphrag", 1.5, own.per_second / other.per_second)
+    report.at_least("Its recall@5, to the peer's", 1, recall / peer_recall)
 
 
 def _scifact(bench: Bench) -> LabelledSet:
@@ -108,9 +116,9 @@ def _scifact(bench: Bench) -> LabelledSet:
     raise SystemExit(f"there is no scifact/corpus.jsonl below {bench.data}")
 
 
-def _ingest(bench: Bench, folder: Path, export: Path) -> Figures:
+def _ingest(bench: Bench, folder: Path, export: Path, **settings: str) -> Figures:
     """Adds the folder to an empty stack, and exports it."""
-    toolyard = bench.toolyard()
+    toolyard = bench.toolyard(**settings)
     with bench.up(toolyard) as stack:
         stack.wait_until_idle()
 

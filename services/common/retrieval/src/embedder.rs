@@ -47,11 +47,11 @@ enum Backend {
 impl Embedder {
     /// all-MiniLM-L6-v2, run in this process.
     pub fn local(source: ModelSource) -> Self {
-        Self::named(ModelName::of(&pinned::EMBEDDER), source)
+        Self::named(ModelName::of(&pinned::EMBEDDER), source, None)
     }
 
-    fn named(name: ModelName, source: ModelSource) -> Self {
-        Self(Arc::new(Backend::Local(Local::new(name, source))))
+    fn named(name: ModelName, source: ModelSource, onnxruntime: Option<PathBuf>) -> Self {
+        Self(Arc::new(Backend::Local(Local::new(name, source, onnxruntime))))
     }
 
     /// An OpenAI-compatible embeddings API.

@@ -134,7 +134,8 @@ async fn fetch(inner: Arc<Inner>) -> Result<PathBuf, RerankError> {
 }
 
 async fn load(folder: PathBuf) -> Result<Arc<Loaded>, RerankError> {
-    let network = spawn_blocking(move || Network::load(Description::read(&folder, Output::Score)?));
+    let network =
+        spawn_blocking(move || Network::load(Description::read(&folder, Output::Score)?, None));
     let network = network.await.map_err(anyhow::Error::from).flatten().map_err(unavailable)?;
     let lane = Lane::new(MAX_THREADS);
     let calls = Semaphore::new(CALLS_PER_THREAD * lane.width);

@@ -1,5 +1,6 @@
 //! Embedding with a model that runs in this process.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
@@ -14,6 +15,7 @@ const MAX_PASSAGE_THREADS: usize = 8;
 pub(super) struct Local {
     pub name: ModelName,
     source: ModelSource,
+    onnxruntime: Option<PathBuf>,
     description: Attempt<Description, FetchError>,
     loaded: Attempt<Arc<Loaded>, String>,
 }
@@ -25,8 +27,8 @@ struct Loaded {
 }
 
 impl Local {
-    pub(super) fn new(name: ModelName, source: ModelSource) -> Self {
-        Self { name, source, description: Attempt::new(), loaded: Attempt::new() }
+    pub(super) fn new(name: ModelName, source: ModelSource, onnxruntime: Option<PathBuf>) -> Self {
+        Self { name, source, onnxruntime, description: Attempt::new(), loaded: Attempt::new() }
     }
 
     /// Downloads the model if need be, but does not load it.
@@ -60,9 +62,10 @@ impl Local {
     }
 
     async fn loaded(&self) -> Result<Arc<Loaded>, EmbedError> {
-        let description = self.describe().await?;
+        let (description, library) = (self.describe().await?, self.onnxruntime.clone());
         let load = || async {
-            let network = spawn_blocking(|| Network::load(description)).await;
+            let network =
+                spawn_blocking(move || Network::load(description, library.as_deref())).await;
             let network = network.map_err(anyhow::Error::from).flatten();
             Ok(Arc::new(Loaded {
                 network: Arc::new(network.map_err(|error| format!("{error:#}"))?),

@@ -81,8 +81,9 @@ async fn a_hub_model_of_safetensors_is_downloaded_once_and_then_serves_from_its_
     });
     let cache = tempfile::tempdir().unwrap();
     let source = ModelSource::Hub { base_url: serve(hub).await, cache: cache.path().into() };
-    let embedder =
-        |name: &str, source: &ModelSource| Embedder::named(name.parse().unwrap(), source.clone());
+    let embedder = |name: &str, source: &ModelSource| {
+        Embedder::named(name.parse().unwrap(), source.clone(), None)
+    };
 
     let missing = embedder("acme/typo", &source).dimension().await.unwrap_err().to_string();
     assert!(missing.contains("404") && missing.contains("TOOLYARD_EMBEDDING_MODEL"), "{missing}");

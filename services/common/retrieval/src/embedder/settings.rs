@@ -17,7 +17,8 @@ impl Embedder {
                 let name =
                     if settings.text(URL).is_none() { settings.optional(MODEL) } else { None };
                 let name = name.unwrap_or_else(|| ModelName::of(&pinned::EMBEDDER));
-                Self::named(name, ModelSource::from_settings(settings))
+                let onnxruntime = settings.optional("TOOLYARD_ONNXRUNTIME");
+                Self::named(name, ModelSource::from_settings(settings), onnxruntime)
             }
         })
     }

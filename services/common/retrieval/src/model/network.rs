@@ -1,15 +1,15 @@
-//! The engine: running a described model on the CPU, with rten.
+//! A described model, from a text to its output.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
-use rten::{Model, ModelOptions, RunOptions, ThreadPool};
-use rten_tensor::prelude::*;
-use rten_tensor::{NdTensor, Tensor};
+use rten::ThreadPool;
 use tokenizers::{Encoding, PostProcessor, Tokenizer, TruncationDirection};
 
 use super::bert;
 use super::description::{Description, Output, Weights};
+use super::engine::{Engine, Program};
 
 /// The most of a pair that its question may take.
 const MAX_QUESTION_TOKENS: usize = 64;
@@ -17,27 +17,29 @@ const MAX_QUESTION_TOKENS: usize = 64;
 pub(crate) struct Network {
     pub tokenizer: Arc<Tokenizer>,
     pub description: Description,
-    model: Model,
+    engine: Engine,
 }
 
 impl Network {
-    pub(crate) fn load(description: Description) -> anyhow::Result<Self> {
+    /// `onnxruntime` is the path of that library, to use in place of the built-in engine.
+    pub(crate) fn load(
+        description: Description,
+        onnxruntime: Option<&Path>,
+    ) -> anyhow::Result<Self> {
         let mut tokenizer = Tokenizer::from_file(&description.tokenizer)
             .map_err(|error| anyhow!("cannot load {}: {error}", description.tokenizer.display()))?;
         // The file may ask for padding, and for cutting at less than the model can read.
         tokenizer.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
 
-        let mut options = ModelOptions::with_all_ops();
-        options.prepack_weights(true);
-        let (path, model) = match &description.weights {
-            Weights::Onnx(path) => (path, options.load_file(path).map_err(anyhow::Error::from)),
+        let (path, program) = match &description.weights {
+            Weights::Onnx(path) => (path, Ok(Program::File(path.clone()))),
             Weights::Safetensors(path, config) => {
-                let graph = bert::build(path, config, description.output);
-                (path, graph.and_then(|graph| Ok(options.load(graph)?)))
+                (path, bert::build(path, config, description.output).map(Program::Built))
             }
         };
-        let model = model.with_context(|| format!("cannot load {}", path.display()))?;
-        Ok(Self { tokenizer: Arc::new(tokenizer), description, model })
+        let engine = program.and_then(|program| Engine::load(program, onnxruntime));
+        let engine = engine.with_context(|| format!("cannot load {}", path.display()))?;
+        Ok(Self { tokenizer: Arc::new(tokenizer), description, engine })
     }
 
     /// The [`Output`] for a text, which a cross-encoder reads after a `question`.
@@ -60,14 +62,7 @@ impl Network {
             ),
             ("position_ids", (first..first + length).map(|position| position as i32).collect()),
         ];
-        let inputs = inputs.into_iter().filter_map(|(name, values)| {
-            let id = self.model.find_node(name).filter(|id| self.model.input_ids().contains(id))?;
-            Some((id, NdTensor::from_data([1, length], values).into()))
-        });
-        let output = *self.model.output_ids().first().context("it has no output")?;
-        let options = RunOptions::default().with_thread_pool(Some(threads));
-        let [states] = self.model.run_n(inputs.collect(), [output], Some(options))?;
-        self.pool(Tensor::<f32>::try_from(states)?.to_vec())
+        self.pool(self.engine.run(inputs, threads)?)
     }
 
     fn encode(&self, question: Option<&str>, text: &str) -> tokenizers::Result<Encoding> {
