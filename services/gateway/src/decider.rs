@@ -15,7 +15,7 @@ use tracing::Instrument;
 use crate::{
     approvals::{Approval, Form, Status, Trail},
     checkpoint::{Checkpoint, Grant, Request},
-    uploads::Uploads,
+    knowledge::uploads::Uploads,
 };
 
 /// This long after its replica has died, a running call's outcome counts as unknown.

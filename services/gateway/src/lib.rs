@@ -2,46 +2,30 @@
 //!
 //! The `registry` keeps what users add and publishes it to the `catalogue`. Every door calls through
 //! the `checkpoint`, which judges and records each call. `discovery` puts a few tools in front of
-//! that, and `admin` changes it. `callers` knows who is behind a credential, and `oauth` and
-//! `sign_in` hand credentials out. `sync` keeps `collections` equal to their sources. `connections`
-//! holds the credentials with which sources are called.
+//! that, and `admin` changes it. `access` knows who is calling. `connections` holds the
+//! credentials with which each `source` is called. `knowledge` leads documents to the knowledge base.
 
+mod access;
 mod admin;
 mod approvals;
 mod audit;
-mod callers;
 mod catalogue;
 mod checkpoint;
-mod collections;
 mod config_file;
 mod connections;
 mod decider;
 mod definitions;
 mod discovery;
-mod documents;
-mod grants;
-mod keys;
 mod knowledge;
-mod mailboxes;
-mod oauth;
-mod offers;
 mod paging;
-mod people;
-mod policy;
 mod registry;
 mod relay;
 mod results;
-mod samples;
 mod sandbox;
 mod scripts;
 mod secrets;
-mod shares;
-mod sign_in;
 mod source;
 mod store;
-mod sync;
-mod uploads;
-mod vault;
 
 use std::{sync::Arc, time::Duration};
 
@@ -66,32 +50,33 @@ use toolyard_tools::Scope;
 #[doc(hidden)]
 pub use crate::sandbox::sandbox_if_asked;
 use crate::{
+    access::{
+        callers::Callers,
+        grants::Grants,
+        keys::Keys,
+        oauth::{self, Authority, Documents},
+        people::{IssuerRules, People},
+    },
     admin::Admin,
     approvals::Approvals,
     audit::Audit,
-    callers::Callers,
     catalogue::{Catalogue, Search},
-    checkpoint::Checkpoint,
-    collections::Collections,
-    config_file::{ConfigFile, ConfigWatcher},
+    checkpoint::{Checkpoint, shares::Shares},
+    config_file::{ConfigFile, ConfigWatcher, samples},
     connections::Connections,
     decider::Decider,
-    discovery::{CatalogueDoor, Discovery, Guide},
-    grants::Grants,
-    keys::Keys,
-    knowledge::Knowledge,
-    mailboxes::StoredMailboxes,
-    oauth::{Authority, Documents},
-    offers::Offers,
-    people::{IssuerRules, People},
+    discovery::{CatalogueDoor, Discovery, Guide, offers::Offers},
+    knowledge::{
+        Knowledge,
+        collections::Collections,
+        sync::{Ledger, Syncs},
+        uploads::Uploads,
+    },
     registry::{Registry, Sources, Store},
     results::{KeptResults, ResultLimits},
     sandbox::Sandbox,
-    shares::Shares,
     source::{BuiltinTools, Peer},
-    sync::{Ledger, Syncs},
-    uploads::Uploads,
-    vault::Vault,
+    store::{mailboxes::StoredMailboxes, vault::Vault},
 };
 
 const SHORTEST_KEY: usize = 16;

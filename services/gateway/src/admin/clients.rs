@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 
 use super::{Admin, InQuery, NameInPath, PageQuery, Whose};
 use crate::{
+    access::grants::{self, Grant, Terms},
     catalogue::no_such,
-    grants::{self, Grant, Terms},
     paging::Page,
     store::show_time,
 };

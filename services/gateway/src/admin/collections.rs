@@ -13,8 +13,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Admin, InQuery, NameInPath, PageQuery};
 use crate::{
-    collections::{CollectionDefinition, CollectionView},
     definitions,
+    knowledge::collections::{CollectionDefinition, CollectionView},
 };
 
 #[derive(Serialize, ToSchema)]

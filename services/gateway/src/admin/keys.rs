@@ -16,9 +16,9 @@ use utoipa::ToSchema;
 
 use super::{Admin, InQuery, NameInPath, PageQuery, Whose, require_as_strong};
 use crate::{
+    access::keys::{Key, KeyDefinition, KeyView, no_such_key},
     catalogue::no_such,
     definitions,
-    keys::{Key, KeyDefinition, KeyView, no_such_key},
     paging::Page,
     secrets,
 };

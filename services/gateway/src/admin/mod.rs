@@ -36,9 +36,8 @@ use self::{
     sources::{ApiView, ServerView},
 };
 use crate::{
-    catalogue::Search, checkpoint::Checkpoint, collections::Collections,
-    config_file::ConfigWatcher, paging::Paging, people::Person, registry::Registry,
-    secrets::denied,
+    access::people::Person, catalogue::Search, checkpoint::Checkpoint, config_file::ConfigWatcher,
+    knowledge::collections::Collections, paging::Paging, registry::Registry, secrets::denied,
 };
 
 /// The routes that any caller may use, and those where people manage what is their own.

@@ -18,8 +18,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Admin, InQuery, NameInPath, PageQuery, require_as_strong};
 use crate::{
+    access::people::{PeoplePage, Person, PersonDefinition, PersonView},
     definitions,
-    people::{PeoplePage, Person, PersonDefinition, PersonView},
     secrets::denied,
     store,
 };

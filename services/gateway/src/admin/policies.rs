@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{Admin, entries::Entry};
 use crate::{
     catalogue::{Kind, Snapshot},
-    policy::{Action, Policy},
+    definitions::policy::{Action, Policy},
     registry::Write,
 };
 

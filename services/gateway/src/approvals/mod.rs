@@ -25,8 +25,7 @@ pub(crate) use self::{
 };
 use crate::{
     catalogue::no_such,
-    store::{self, millis, now, storable},
-    vault::Vault,
+    store::{self, millis, now, storable, vault::Vault},
 };
 
 const MOST_PENDING_FOR_A_CALLER: i64 = 1000;

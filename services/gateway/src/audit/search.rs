@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Audit, Outcome, Record};
 use crate::{
-    grants, keys,
+    access::{grants, keys},
     store::{self, storable},
 };
 

@@ -10,8 +10,7 @@ use toolyard_tools::{ToolList, ToolSpec};
 
 use super::Known;
 use crate::{
-    definitions::{Agent, Skill},
-    policy::Policy,
+    definitions::{Agent, Skill, policy::Policy},
     scripts::SavedScript,
     source::{Source, SourceTools, source_of},
 };

@@ -16,8 +16,10 @@ use toolyard_tools::{
 
 use super::{Contents, search::Indexes};
 use crate::{
-    definitions::{Agent, Skill},
-    policy::{Action, Policy, ToolPattern},
+    definitions::{
+        Agent, Skill,
+        policy::{Action, Policy, ToolPattern},
+    },
     scripts::{self, ScriptTools},
     source::{BuiltinTools, Edition, Readers, SourceTools, source_of},
 };

@@ -11,8 +11,10 @@ use toolyard_tools::{
 use super::{Snapshot, no_such};
 use crate::{
     connections::holder_of,
-    definitions::{Agent, Skill},
-    policy::{Action, ToolPattern},
+    definitions::{
+        Agent, Skill,
+        policy::{Action, ToolPattern},
+    },
     source::Source,
 };
 

@@ -2,6 +2,7 @@
 
 mod files;
 mod program;
+pub(crate) mod samples;
 mod watcher;
 
 use std::{
@@ -18,12 +19,13 @@ pub(crate) use self::{
     watcher::{ConfigState, ConfigWatcher},
 };
 use crate::{
-    collections::{CollectionDefinition, DeclaredCollection},
-    definitions::{self, Agent, ApiDefinition, ServerDefinition, Skill},
-    policy::Policy,
+    definitions::{self, Agent, ApiDefinition, ServerDefinition, Skill, policy::Policy},
+    knowledge::{
+        collections::{CollectionDefinition, DeclaredCollection},
+        sync::Source,
+    },
     scripts::SavedScript,
     secrets::hash,
-    sync::Source,
 };
 
 #[derive(Default)]

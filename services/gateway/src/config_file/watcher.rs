@@ -11,7 +11,7 @@ use toolyard_tools::ToolError;
 use utoipa::ToSchema;
 
 use super::{ConfigFile, Files};
-use crate::{collections::Collections, registry::Registry};
+use crate::{knowledge::collections::Collections, registry::Registry};
 
 const SETTING: &str = "TOOLYARD_CONFIG";
 const USUAL_NAME: &str = "toolyard.toml";

@@ -23,7 +23,7 @@ pub(crate) use self::{
     proof::Proof,
     table::{ListedVersion, forget_holder, forget_source},
 };
-use crate::vault::Vault;
+use crate::store::vault::Vault;
 
 /// What the access to every source needs. Cheap to clone.
 #[derive(Clone)]

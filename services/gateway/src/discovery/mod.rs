@@ -4,6 +4,7 @@ mod details;
 mod folding;
 mod instructions;
 mod lists;
+pub(crate) mod offers;
 mod paths;
 mod running;
 

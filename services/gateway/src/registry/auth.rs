@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::{
     connections::{Auth, AuthKind, GivenAuth, Proof, Secret, Terms, url_keys},
-    vault::Vault,
+    store::vault::Vault,
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -9,8 +9,7 @@ use toolyard_tools::{Effect, ToolError};
 use super::{FIRST_ANSWER, Kind, Registry, parse, sources::Record};
 use crate::{
     catalogue::{Snapshot, no_such},
-    definitions::{Agent, ApiDefinition, ServerDefinition, Skill},
-    policy::Policy,
+    definitions::{Agent, ApiDefinition, ServerDefinition, Skill, policy::Policy},
     scripts::{self, SavedScript},
     source::source_of,
 };

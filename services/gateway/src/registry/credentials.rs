@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use toolyard_tools::ToolError;
 use url::Url;
 
-use crate::vault::Vault;
+use crate::store::vault::Vault;
 
 #[derive(Clone, Default)]
 pub(super) struct Credentials {

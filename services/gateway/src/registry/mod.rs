@@ -29,7 +29,7 @@ use self::{declared::Declaration, sources::Record, store::Revisions};
 use crate::{
     catalogue::{Catalogue, Contents, Kind, Known},
     config_file::ConfigFile,
-    policy::Policy,
+    definitions::policy::Policy,
     source::Source,
     store::parse,
 };

@@ -4,6 +4,7 @@
 //! server's resources by `{source}__read_resource`.
 
 mod addresses;
+mod knowledge_base;
 
 use std::time::Duration;
 

@@ -11,8 +11,7 @@ use uuid::Uuid;
 use super::Whole;
 use crate::{
     checkpoint::{Checkpoint, Request},
-    store::{millis, now, storable},
-    vault::Vault,
+    store::{millis, now, storable, vault::Vault},
 };
 
 pub(crate) const KEPT_RESULT: &str = "kept_result";

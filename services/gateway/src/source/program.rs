@@ -9,7 +9,7 @@ use sqlx::AnyPool;
 use toolyard_sql::store_error;
 use toolyard_tools::{CallContext, Relay, Shelf, ToolError, ToolList};
 
-use crate::vault::Vault;
+use crate::store::vault::Vault;
 
 pub(crate) struct Program {
     pub(crate) source: String,
