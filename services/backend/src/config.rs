@@ -7,10 +7,10 @@ use toolyard_runtime::{Settings, grpc::Address};
 use url::Url;
 
 use crate::{
+    access::issuer::IssuerConfig,
     api::about::Links,
     chat::ChatLimits,
     gateway::GATEWAY_PORT,
-    issuer::IssuerConfig,
     llm::{ApiKey, LlmConfig, Provider},
     turn::ToolBudget,
 };

@@ -1,23 +1,19 @@
 //! The chat API: a tool loop between a model and the gateway.
+//!
+//! A request comes in through `api`. `chat` admits it and runs its `turn`, which asks a `model`
+//! (`llm`, or the planner) and calls `tools`. `conversations`, `open_turns` and `usage` keep the record.
 
+mod access;
 mod api;
-mod approver;
-mod callers;
-mod cautious;
 mod chat;
-mod chat_tool;
-mod citations;
 mod config;
-mod context;
 mod conversations;
 mod gateway;
-mod ingest;
-mod issuer;
 mod llm;
 mod model;
 mod open_turns;
 mod reply;
-mod timed;
+mod tools;
 mod turn;
 mod usage;
 
@@ -34,8 +30,14 @@ use toolyard_sql::Database;
 use toolyard_tools::{Scope, Toolset};
 
 use crate::{
-    approver::Approver, callers::Callers, cautious::Cautious, chat::Chat, config::Config,
-    gateway::Gateway, issuer::Issuer, llm::LanguageModel, model::Model, open_turns::OpenTurns,
+    access::{callers::Callers, issuer::Issuer},
+    chat::Chat,
+    config::Config,
+    gateway::Gateway,
+    llm::LanguageModel,
+    model::Model,
+    open_turns::OpenTurns,
+    tools::{approver::Approver, cautious::Cautious, timed::Timed},
 };
 
 /// The backend service.
@@ -63,18 +65,17 @@ impl Service for Backend {
     async fn start(self, host: &Host) -> anyhow::Result<App> {
         let Self { config, database, embedder, reranker } = self;
         let gateway = Arc::new(RemoteToolset::new(host, "gateway", &config.gateway));
-        let (tools, tools_health): (Arc<dyn Toolset>, Arc<dyn HealthCheck>) = match &config
-            .mcp_server
-        {
-            Some(url) => {
-                let server = Arc::new(McpToolset::over_http("MCP_SERVER_URL", url)?);
-                (Arc::new(Cautious(server.clone())), server)
-            }
-            None => {
-                let usual_time = host.limits().tool_timeout;
-                (Arc::new(timed::Timed { gateway: gateway.clone(), usual_time }), gateway.clone())
-            }
-        };
+        let (tools, tools_health): (Arc<dyn Toolset>, Arc<dyn HealthCheck>) =
+            match &config.mcp_server {
+                Some(url) => {
+                    let server = Arc::new(McpToolset::over_http("MCP_SERVER_URL", url)?);
+                    (Arc::new(Cautious(server.clone())), server)
+                }
+                None => {
+                    let usual_time = host.limits().tool_timeout;
+                    (Arc::new(Timed { gateway: gateway.clone(), usual_time }), gateway.clone())
+                }
+            };
         let (address, has_gateway) = (host.address(), config.mcp_server.is_none());
         let builtin_planner = config.llm.is_none();
         let model: Box<dyn Model> = match config.llm {
@@ -104,7 +105,7 @@ impl Service for Backend {
             pool: store.clone(),
             asks_about_subjects: has_gateway,
         });
-        let mut app = App::new(Arc::new(chat_tool::toolset(chat.clone())));
+        let mut app = App::new(Arc::new(chat::tool::toolset(chat.clone())));
         if has_gateway {
             app = app.timing_own_calls();
         }

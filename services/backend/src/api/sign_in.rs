@@ -22,8 +22,8 @@ use url::Url;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::{
+    access::issuer::{Attempt, Issuer},
     gateway::Gateway,
-    issuer::{Attempt, Issuer},
 };
 
 const CALLBACK: &str = "/api/sign-in/callback";

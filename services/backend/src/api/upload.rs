@@ -25,7 +25,7 @@ use super::{
     Failures, event, event_stream,
     upload_body::{self, DocumentBatch, FileForm},
 };
-use crate::ingest::{DocumentStatus, IngestEvent, ingest};
+use crate::gateway::ingest::{DocumentStatus, IngestEvent, ingest};
 
 /// A batch is held in memory until it is stored, so that a broken one changes nothing. This many
 /// of the largest size may be held at once, or more smaller ones.

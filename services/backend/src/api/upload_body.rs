@@ -10,7 +10,7 @@ use toolyard_runtime::http::{Json, Problem, read_body, read_json};
 use toolyard_tools::documents::no_such_collection;
 use utoipa::ToSchema;
 
-use crate::ingest::{Document, Header};
+use crate::gateway::ingest::{Document, Header};
 
 /// A form's tags are copied for each of its files, so both need a bound.
 const LONGEST_TAGS: usize = 1024;

@@ -11,8 +11,8 @@ use super::{
     running::Patience,
 };
 use crate::{
-    approver::Verdict,
     reply::{Approval, milliseconds_since},
+    tools::approver::Verdict,
     turn::OpenTurn,
 };
 

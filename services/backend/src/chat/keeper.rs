@@ -6,8 +6,8 @@ use toolyard_tools::ToolError;
 
 use super::Chat;
 use crate::{
-    context::cut_results,
     conversations::{Exchange, Placing},
+    model::context::cut_results,
     open_turns::{Found, Lease, OpenRow},
     reply::ChatReply,
     turn::{Journal, OpenTurn},

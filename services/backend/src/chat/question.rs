@@ -10,9 +10,8 @@ use uuid::Uuid;
 
 use super::{Admitted, Chat, keeper::Keeper, running::Patience};
 use crate::{
-    context::History,
     conversations::{Conversations, Placing},
-    model::Entry,
+    model::{Entry, context::History},
     open_turns::Found,
     turn::{Access, OpenTurn},
 };

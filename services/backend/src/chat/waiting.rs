@@ -11,7 +11,7 @@ use super::{
     decision::rejected,
     keeper::{Keeper, Stage},
 };
-use crate::{approver::Verdict, open_turns::Found, turn::unanswered};
+use crate::{open_turns::Found, tools::approver::Verdict, turn::unanswered};
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
 

@@ -15,7 +15,10 @@ use toolyard_tools::{
 use utoipa::ToSchema;
 
 pub(crate) use self::writer::{Placing, TurnWriter};
-use crate::{context::History, model::Entry, reply::ChatReply};
+use crate::{
+    model::{Entry, context::History},
+    reply::ChatReply,
+};
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/1_conversations.sql"),

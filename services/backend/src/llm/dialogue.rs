@@ -10,11 +10,7 @@ use super::{
     thinking::{Thinking, Thought},
     tools::{self, Tool},
 };
-use crate::{
-    citations::Sources,
-    context::readable,
-    model::{Entry, Prompt},
-};
+use crate::model::{Entry, Prompt, citations::Sources, context::readable};
 
 const INSTRUCTIONS: &str = "\
 You are Toolyard's assistant. Use the tools for facts, calculations and actions instead of guessing, \

@@ -21,9 +21,8 @@ use tracing::Instrument;
 pub(crate) use self::progress::{OpenTurn, Progress};
 use self::{calls::Calls, offer::Offer};
 use crate::{
-    citations::distinct_passages,
     gateway::Gateway,
-    model::{Entry, Model, Prompt, Step, TextSink},
+    model::{Entry, Model, Prompt, Step, TextSink, citations::distinct_passages},
     reply::{Event, EventSink, Passage},
     usage::{Account, Meter, Usage},
 };

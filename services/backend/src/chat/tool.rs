@@ -7,10 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolyard_tools::{CallContext, LocalTools, Tool, ToolError};
 
-use crate::{
-    chat::{Chat, Memory, Question, Request},
-    reply::ChatReply,
-};
+use super::{Chat, Memory, Question, Request};
+use crate::reply::ChatReply;
 
 const CHAT: Tool = Tool::destructive(
     "chat",

@@ -5,7 +5,8 @@ use std::{borrow::Cow, collections::HashMap};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{model::ToolResult, reply::Passage};
+use super::ToolResult;
+use crate::reply::Passage;
 
 /// The passages met so far, each once.
 #[derive(Default)]

@@ -4,6 +4,7 @@ mod decision;
 mod keeper;
 mod question;
 mod running;
+pub(crate) mod tool;
 mod waiting;
 
 use std::{sync::Arc, time::Duration};
@@ -29,11 +30,11 @@ use self::{
     running::RunningHere,
 };
 use crate::{
-    approver::Approver,
     conversations::{Placing, TurnWriter},
     model::Model,
     open_turns::OpenTurns,
     reply::{ChatReply, Event, EventSink},
+    tools::approver::Approver,
     turn::{Access, OpenTurn, Outcome, ToolBudget, Turn, TurnLimits},
     usage::{Account, Ledger},
 };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Entry, ToolResult};
+use super::{Entry, ToolResult};
 
 /// A result as a model reads it, in at most `limit` bytes.
 pub(crate) fn readable(result: &ToolResult, limit: usize) -> String {

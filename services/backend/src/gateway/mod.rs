@@ -1,5 +1,6 @@
 //! What the backend asks of the gateway, besides tools and uploads.
 
+pub(crate) mod ingest;
 mod people;
 
 use std::time::Duration;

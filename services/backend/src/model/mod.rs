@@ -1,5 +1,8 @@
 //! The seam between the tool loop and whatever answers: a language model or the built-in planner.
 
+pub(crate) mod citations;
+pub(crate) mod context;
+
 use async_trait::async_trait;
 use toolyard_planner::Planner;
 pub(crate) use toolyard_planner::transcript::{Entry, Step, ToolCall, ToolResult};
