@@ -4,35 +4,26 @@
 
 mod access;
 mod admin;
-mod api_sync;
 mod chat;
 mod client;
-mod collection;
 mod connect;
-mod connections;
-mod demo;
-mod eval;
 mod help;
-mod ingest;
 mod knowledge;
-mod model;
 mod output;
-mod script;
-mod server;
-mod server_import;
 mod stack;
-mod status;
-mod tool_changes;
 mod tools;
 mod tui;
-mod usage;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use toolyard_runtime::{CommonArgs, ServeArgs};
 
-use crate::stack::ServiceName;
+use crate::{
+    admin::{connections, usage},
+    knowledge::{collection, eval, ingest, model, store},
+    stack::{ServiceName, demo, status},
+};
 
 /// glibc's allocator took a seventh of a tool call's time, and a fifth of a chat's.
 #[global_allocator]
@@ -69,21 +60,21 @@ enum Command {
     /// Score the search and the chat of a running stack on your own questions
     Eval(eval::EvalArgs),
     /// Write the knowledge base to a file
-    Export(knowledge::FileArgs),
+    Export(store::FileArgs),
     /// Add the documents of an export to the knowledge base
-    Import(knowledge::FileArgs),
+    Import(store::FileArgs),
     /// Embed the knowledge base again after a change of embedding model
-    Reindex(knowledge::StoreArgs),
+    Reindex(store::StoreArgs),
     /// Add, list, sync or remove REST APIs
-    Api(admin::Manage<admin::NewApi, api_sync::ApiAction>),
+    Api(admin::Manage<admin::NewApi, admin::api::ApiAction>),
     /// Add, import, list or remove MCP servers
-    Server(admin::Manage<admin::NewServer, server::ServerAction>),
+    Server(admin::Manage<admin::NewServer, admin::server::ServerAction>),
     /// Serve a running stack's MCP endpoint on standard input and output, as for Claude Desktop
     Connect(connect::ConnectArgs),
     /// Connect your own account at an API or a server
     Connection(connections::ConnectionArgs),
     /// Save scripts as tools, list them or remove them
-    Script(admin::Manage<script::NewScript>),
+    Script(admin::Manage<admin::script::NewScript>),
     /// Add, list or remove skills
     Skill(admin::Manage<admin::NewSkill>),
     /// Add, list or remove agents
@@ -140,9 +131,9 @@ fn main() -> ExitCode {
         Command::Ingest(args) => ingest::run(&args),
         Command::Collection(args) => collection::run(&args),
         Command::Eval(args) => eval::run(&args),
-        Command::Export(args) => knowledge::export(&args),
-        Command::Import(args) => knowledge::import(&args),
-        Command::Reindex(args) => knowledge::reindex(&args),
+        Command::Export(args) => store::export(&args),
+        Command::Import(args) => store::import(&args),
+        Command::Reindex(args) => store::reindex(&args),
         Command::Api(command) => command.run(),
         Command::Server(command) => command.run(),
         Command::Connect(args) => connect::run(args),

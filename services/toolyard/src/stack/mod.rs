@@ -1,5 +1,8 @@
 //! All six services in one process.
 
+pub(crate) mod demo;
+pub(crate) mod status;
+
 use std::{net::SocketAddr, process::ExitCode};
 
 use anyhow::bail;

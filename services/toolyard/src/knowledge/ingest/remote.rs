@@ -15,7 +15,7 @@ use sse_stream::SseStream;
 use toolyard_tools::documents::DEFAULT_COLLECTION;
 
 use super::report::Entry;
-use crate::{client::Client, collection, output::printable};
+use crate::{client::Client, knowledge::collection, output::printable};
 
 const DOCUMENTS: [&str; 2] = ["api", "documents"];
 

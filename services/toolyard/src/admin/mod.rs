@@ -1,5 +1,13 @@
 //! `toolyard api`, `server`, `skill` and `agent`: clients of the gateway's admin API.
 
+pub(crate) mod api;
+pub(crate) mod connections;
+pub(crate) mod script;
+pub(crate) mod server;
+mod server_import;
+mod tool_changes;
+pub(crate) mod usage;
+
 use std::{fs, process::ExitCode};
 
 use anyhow::Context;
@@ -7,10 +15,10 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::{Map, Value, json};
 
+use self::connections::AuthArgs;
 use crate::{
     chat::items,
     client::{Client, ClientArgs},
-    connections::{self, AuthArgs},
     output::{say, table},
 };
 

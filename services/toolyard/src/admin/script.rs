@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::admin::NewEntry;
+use super::NewEntry;
 
 #[derive(Args)]
 pub(crate) struct NewScript {

@@ -3,8 +3,8 @@
 use clap::Subcommand;
 use reqwest::Method;
 
+use super::{MoreActions, cell, warn_of};
 use crate::{
-    admin::{MoreActions, cell, warn_of},
     chat::items,
     client::Client,
     output::{say, with_spinner},

@@ -6,11 +6,8 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::{
-    admin::{list_all_at, print_list, print_one, remove},
-    chat::BACKEND_PORT,
-    client::ClientArgs,
-};
+use super::{list_all_at, print_list, print_one, remove};
+use crate::{chat::BACKEND_PORT, client::ClientArgs};
 
 const COLUMNS: &[&str] =
     &["day", "person", "name", "model", "turns", "calls", "input_tokens", "output_tokens"];

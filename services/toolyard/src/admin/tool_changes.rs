@@ -4,11 +4,8 @@ use anyhow::Context;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::{
-    admin::{cell, list_all_named},
-    client::Client,
-    output::say,
-};
+use super::{cell, list_all_named};
+use crate::{client::Client, output::say};
 
 const ROUTE: &str = "tool-changes";
 const SHORT_DIGEST: usize = 12;

@@ -10,8 +10,8 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use super::{GATEWAY_PORT, cell, list_all, print_list, print_one, remove};
 use crate::{
-    admin::{GATEWAY_PORT, cell, list_all, print_list, print_one, remove},
     chat::items,
     client::{Client, ClientArgs},
     output::say,

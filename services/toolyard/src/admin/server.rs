@@ -2,12 +2,12 @@
 
 use clap::Subcommand;
 
-use crate::{
-    admin::MoreActions,
-    client::Client,
+use super::{
+    MoreActions,
     server_import::{self, ImportArgs},
     tool_changes,
 };
+use crate::client::Client;
 
 #[derive(Subcommand)]
 pub(crate) enum ServerAction {

@@ -26,8 +26,8 @@ use self::{
     entry::{Entry, Server},
     gateway::Gateway,
 };
+use super::print_list;
 use crate::{
-    admin::print_list,
     client::Client,
     output::{say, with_spinner},
 };

@@ -12,11 +12,11 @@ use serde_json::json;
 use toolyard_runtime::{CommonArgs, Settings, run_program};
 use url::Url;
 
+use super::Stack;
 use crate::{
     chat::{self, Reply},
     client::Client,
     output::say,
-    stack::Stack,
 };
 
 #[derive(Args)]
