@@ -1,38 +1,18 @@
 //! The `builtin` model, which turns a message into tool calls without a language model.
 //!
 //! It knows English and the grammar of arithmetic, and learns the rest from the tools' own specs. A
-//! message is cut into tokens (`lexer`) and read against the tools: `reading` finds its clauses,
-//! `binding` fills a tool's parameters from one, and `fit` scores the outcome. `intent` makes calls of
-//! a reading only if it explains the whole message. Any other goes to the documents (`passages`).
+//! message is cut into tokens (`language`) and read against the tools' `catalogue`: `reading` finds its
+//! clauses, fills a tool's parameters from each, and scores the outcome. `intent` makes a `plan` of a
+//! reading only if it explains the whole message. Any other gets its `answer` from the documents.
 
-mod arithmetic;
-mod binding;
+mod answer;
 mod catalogue;
-mod caution;
-mod draft;
-mod english;
-mod fit;
-mod history;
-mod imported;
 mod intent;
-mod lexer;
-mod meaning;
-mod mismatch;
-mod nesting;
-mod notation;
-mod numerals;
-mod parameter;
-mod parts;
-mod passages;
+mod language;
 mod plan;
-mod profile;
 mod reading;
-mod recent;
-mod render;
-mod reply;
 #[cfg(test)]
 mod tests;
-mod token;
 #[doc(hidden)]
 pub mod transcript;
 
@@ -43,15 +23,20 @@ use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_tools::{ToolError, ToolSpec};
 
 #[doc(hidden)]
-pub use self::parts::{Part, parts};
+pub use self::answer::parts::{Part, parts};
 use self::{
-    catalogue::Profiles,
-    history::Exchange,
-    intent::Intent,
-    passages::Judge,
+    answer::{
+        passages::{self, Judge},
+        recent, render,
+    },
+    catalogue::{Profiles, profile},
+    intent::{
+        Intent,
+        history::{self, Exchange},
+    },
+    language::{lexer, token::Clause},
     plan::{Plan, Search},
     reading::Reader,
-    token::Clause,
     transcript::{Entry, Step, ToolResult},
 };
 

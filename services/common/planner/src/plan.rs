@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use toolyard_tools::fold_name;
 
 use crate::{
-    numerals,
-    recent::Changes,
+    answer::recent::Changes,
+    language::numerals,
     transcript::{ToolCall, ToolResult},
 };
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Chat, spec};
-use crate::{profile::vocabulary, render};
+use crate::{answer::render, catalogue::profile::vocabulary};
 
 fn chat() -> Chat {
     let text = json!({"type": "string"});
