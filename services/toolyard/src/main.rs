@@ -20,12 +20,12 @@ use clap::{Parser, Subcommand};
 use toolyard_runtime::{CommonArgs, ServeArgs};
 
 use crate::{
-    admin::{connections, usage},
+    admin::{api, connections, script, server, skill, usage},
     knowledge::{collection, eval, ingest, model, store},
     stack::{ServiceName, demo, status},
 };
 
-/// glibc's allocator took a seventh of a tool call's time, and a fifth of a chat's.
+/// glibc's allocator would take a seventh of a tool call's time, and a fifth of a chat's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -66,19 +66,19 @@ enum Command {
     /// Embed the knowledge base again after a change of embedding model
     Reindex(store::StoreArgs),
     /// Add, list, sync or remove REST APIs
-    Api(admin::Manage<admin::NewApi, admin::api::ApiAction>),
+    Api(admin::Manage<api::NewApi, api::ApiAction>),
     /// Add, import, list or remove MCP servers
-    Server(admin::Manage<admin::NewServer, admin::server::ServerAction>),
+    Server(admin::Manage<server::NewServer, server::ServerAction>),
     /// Serve a running stack's MCP endpoint on standard input and output, as for Claude Desktop
     Connect(connect::ConnectArgs),
     /// Connect your own account at an API or a server
     Connection(connections::ConnectionArgs),
     /// Save scripts as tools, list them or remove them
-    Script(admin::Manage<admin::script::NewScript>),
+    Script(admin::Manage<script::NewScript>),
     /// Add, list or remove skills
-    Skill(admin::Manage<admin::NewSkill>),
+    Skill(admin::Manage<skill::NewSkill>),
     /// Add, list or remove agents
-    Agent(admin::Manage<admin::NewAgent>),
+    Agent(admin::Manage<skill::NewAgent>),
     /// Add, list or remove policies, which allow, hold or deny calls
     Policy(admin::Manage<access::policy::NewPolicy>),
     /// Sign in with your browser, for all later commands

@@ -8,10 +8,9 @@ use reqwest::{Method, StatusCode};
 use serde_json::{Map, Value};
 
 use crate::{
-    admin::{GATEWAY_PORT, list_all, print_list},
-    chat::{Approval, items},
-    client::ClientArgs,
-    output::say,
+    chat::Approval,
+    client::{ClientArgs, GATEWAY_PORT, list_all},
+    output::{items, print_list, say},
 };
 
 const BEST_MATCHES: &str = "10";

@@ -9,10 +9,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    admin::{GATEWAY_PORT, cell, list_all, print_list},
     chat::Approval,
-    client::{Client, ClientArgs},
-    output::{printable, say},
+    client::{Client, ClientArgs, GATEWAY_PORT, list_all},
+    output::{cell, print_list, printable, say},
 };
 
 const COLUMNS: &[&str] = &["id", "status", "caller_name", "name", "arguments"];

@@ -7,10 +7,8 @@ use reqwest::Method;
 use serde::Serialize;
 
 use crate::{
-    admin::{GATEWAY_PORT, print_list},
-    chat::items,
-    client::ClientArgs,
-    output::say,
+    client::{ClientArgs, GATEWAY_PORT},
+    output::{items, print_list, say},
 };
 
 const COLUMNS: &[&str] =

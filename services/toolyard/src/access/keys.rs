@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use toolyard_tools::Scope;
 
 use crate::{
-    admin::{GATEWAY_PORT, cell, list_all, print_list, print_one, remove},
-    client::ClientArgs,
-    output::{printable, say},
+    client::{ClientArgs, GATEWAY_PORT, list_all, remove},
+    output::{cell, print_list, print_one, printable, say},
 };
 
 const COLUMNS: &[&str] =

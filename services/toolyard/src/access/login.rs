@@ -10,9 +10,8 @@ use url::Url;
 
 use super::{saved_login::SavedLogin, sign_in::SignIn};
 use crate::{
-    admin::{GATEWAY_PORT, cell},
-    client::Client,
-    output::say,
+    client::{Client, GATEWAY_PORT},
+    output::{cell, say},
 };
 
 #[derive(Args)]

@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use toolyard_tools::Scope;
 
 use crate::{
-    admin::{GATEWAY_PORT, cell, list_all, print_list, print_one, remove},
-    client::{Client, ClientArgs},
-    output::{printable, say},
+    client::{Client, ClientArgs, GATEWAY_PORT, list_all, remove},
+    output::{cell, print_list, print_one, printable, say},
 };
 
 const COLUMNS: &[&str] = &["id", "name", "email", "groups", "scopes"];

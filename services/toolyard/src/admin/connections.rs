@@ -10,11 +10,9 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{GATEWAY_PORT, cell, list_all, print_list, print_one, remove};
 use crate::{
-    chat::items,
-    client::{Client, ClientArgs},
-    output::say,
+    client::{Client, ClientArgs, GATEWAY_PORT, list_all, remove},
+    output::{cell, items, print_list, print_one, say},
 };
 
 const COLUMNS: &[&str] = &["source", "type", "status", "link"];

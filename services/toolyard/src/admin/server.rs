@@ -1,13 +1,36 @@
-//! The commands of `toolyard server` that no other kind of entry has.
+//! `toolyard server`.
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
 
 use super::{
-    MoreActions,
+    Headers, MoreActions, NewEntry,
+    connections::AuthArgs,
     server_import::{self, ImportArgs},
     tool_changes,
 };
 use crate::client::Client;
+
+#[derive(Args)]
+pub(crate) struct NewServer {
+    /// Starts its tools' names: letters, digits and hyphens
+    name: String,
+    /// The URL of its endpoint
+    endpoint: String,
+    /// Believe the server when it calls a tool read-only
+    #[arg(long)]
+    trust_annotations: bool,
+    /// How long a call may go without reporting progress, such as 2m
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<String>,
+    /// Withhold a new or changed tool until an admin accepts it
+    #[arg(long)]
+    pin: bool,
+    #[command(flatten)]
+    headers: Headers,
+    #[command(flatten)]
+    auth: AuthArgs,
+}
 
 #[derive(Subcommand)]
 pub(crate) enum ServerAction {
@@ -21,6 +44,22 @@ pub(crate) enum ServerAction {
         /// The version, as `toolyard server changes` names it
         digest: String,
     },
+}
+
+impl NewEntry for NewServer {
+    const PLURAL: &str = "servers";
+    const COLUMNS: &[&str] = &["name", "tool_count", "url"];
+
+    fn body(&self) -> anyhow::Result<Value> {
+        self.auth.add_to(json!({
+            "name": self.name,
+            "url": self.endpoint,
+            "headers": self.headers.object()?,
+            "trust_annotations": self.trust_annotations,
+            "timeout": self.timeout,
+            "pin": self.pin,
+        }))
+    }
 }
 
 impl MoreActions for ServerAction {

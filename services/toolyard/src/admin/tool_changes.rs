@@ -4,8 +4,10 @@ use anyhow::Context;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{cell, list_all_named};
-use crate::{client::Client, output::say};
+use crate::{
+    client::{Client, list_all_named},
+    output::{cell, say},
+};
 
 const ROUTE: &str = "tool-changes";
 const SHORT_DIGEST: usize = 12;

@@ -6,8 +6,10 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;
 
-use super::{list_all_at, print_list, print_one, remove};
-use crate::{chat::BACKEND_PORT, client::ClientArgs};
+use crate::{
+    client::{BACKEND_PORT, ClientArgs, list_all_at, remove},
+    output::{print_list, print_one},
+};
 
 const COLUMNS: &[&str] =
     &["day", "person", "name", "model", "turns", "calls", "input_tokens", "output_tokens"];

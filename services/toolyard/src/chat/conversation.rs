@@ -6,8 +6,11 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use sse_stream::{Sse, SseStream};
 
-use super::{Approval, Call, Reply, items};
-use crate::client::{Client, Problem};
+use super::{Approval, Call, Reply};
+use crate::{
+    client::{Client, Problem},
+    output::items,
+};
 
 /// The most that the backend puts in a page, and the most that a resumed conversation shows.
 const PAST_TURNS: u64 = 200;

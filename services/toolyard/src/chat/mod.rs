@@ -16,12 +16,10 @@ pub(crate) use self::{
     reply::{Approval, Call, Reply, Source, brief},
 };
 use crate::{
-    client::{Client, ClientArgs},
+    client::{BACKEND_PORT, Client, ClientArgs},
     output::with_spinner,
     tui,
 };
-
-pub(crate) const BACKEND_PORT: u16 = 8000;
 
 #[derive(Args)]
 pub(crate) struct AskArgs {
@@ -88,8 +86,4 @@ pub(crate) async fn converse(backend: Client, shown: Vec<(String, Reply)>) -> an
 
 pub(crate) async fn send(backend: &Client, request: &Value) -> anyhow::Result<Value> {
     backend.json(backend.request(Method::POST, &["api", "chat"]).json(request)).await
-}
-
-pub(crate) fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -28,7 +28,7 @@ use toolyard_runtime::{Settings, run_program};
 use url::Url;
 
 use self::{endpoint::Endpoint, failure::Failure, session::Link};
-use crate::{access::saved_login::SavedLogin, admin::GATEWAY_PORT};
+use crate::{access::saved_login::SavedLogin, client::GATEWAY_PORT};
 
 const LARGEST_MESSAGE: usize = 64 << 20;
 const MOST_RUNNING: usize = 256;

@@ -34,8 +34,8 @@ use self::{
     screen::Screen,
 };
 use crate::{
-    chat::{BACKEND_PORT, Conversation, Reply, Update},
-    client::Client,
+    chat::{Conversation, Reply, Update},
+    client::{BACKEND_PORT, Client},
 };
 
 const FRAME_TIME: Duration = Duration::from_millis(80);

@@ -15,7 +15,7 @@ use super::{
     names,
     variables::Scope,
 };
-use crate::chat::items;
+use crate::output::items;
 
 /// Claude Code keeps its history in the same file.
 const LARGEST_FILE: u64 = 256 << 20;

@@ -13,8 +13,8 @@ use url::Url;
 
 use super::{ImportArgs, Outcome, Row, entry::Remote};
 use crate::{
-    admin::{cell, list_all},
-    client::{Client, is_local},
+    client::{Client, is_local, list_all},
+    output::{cell, items},
 };
 
 const RELOAD_TIME: Duration = Duration::from_secs(90);
@@ -160,9 +160,8 @@ fn looks_like(shown: &Value, remote: &Remote) -> bool {
         return false;
     };
     let (old, new) = (url.query_pairs(), remote.url.query_pairs());
-    let has_header = |name: &String| {
-        crate::chat::items(&shown["header_names"]).contains(&name.trim().to_lowercase().into())
-    };
+    let has_header =
+        |name: &String| items(&shown["header_names"]).contains(&name.trim().to_lowercase().into());
     (url.origin(), url.path(), old.count()) == (remote.url.origin(), remote.url.path(), new.count())
         && old.zip(new).all(|(old, new)| old == new || (old.0 == new.0 && old.1 == "[hidden]"))
         && remote.headers.keys().all(has_header)

@@ -26,10 +26,9 @@ use self::{
     entry::{Entry, Server},
     gateway::Gateway,
 };
-use super::print_list;
 use crate::{
     client::Client,
-    output::{say, with_spinner},
+    output::{print_list, say, with_spinner},
 };
 
 #[derive(Args)]

@@ -13,9 +13,7 @@ use serde_json::{Map, Value};
 
 use self::{source::SourceArgs, wait::WaitArgs};
 use crate::{
-    admin::list_all_at,
-    chat::BACKEND_PORT,
-    client::{Client, ClientArgs},
+    client::{BACKEND_PORT, Client, ClientArgs, list_all_at},
     output::say,
 };
 

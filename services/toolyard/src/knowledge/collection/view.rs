@@ -4,11 +4,7 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use crate::{
-    admin::{cell, print_list},
-    chat::items,
-    output::{say, table},
-};
+use crate::output::{cell, items, print_list, say, table};
 
 const COLUMNS: [&str; 6] = ["name", "documents", "source", "state", "last_success", "problems"];
 const COUNTS: [&str; 6] = ["created", "replaced", "unchanged", "removed", "failed", "held"];

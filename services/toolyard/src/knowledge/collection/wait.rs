@@ -9,7 +9,10 @@ use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use super::{read, view};
-use crate::{admin::cell, client::Client, output::printable};
+use crate::{
+    client::Client,
+    output::{cell, printable},
+};
 
 const POLL: Duration = Duration::from_millis(400);
 

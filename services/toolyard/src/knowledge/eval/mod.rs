@@ -12,11 +12,9 @@ use indicatif::{ProgressBar, ProgressFinish};
 
 use self::{report::Report, trial::Trial};
 use crate::{
-    client::ClientArgs,
+    client::{BACKEND_PORT, ClientArgs},
     output::{printable, say},
 };
-
-const BACKEND_PORT: u16 = 8000;
 
 #[derive(Args)]
 pub(crate) struct EvalArgs {

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::questions::Question;
-use crate::{chat::items, client::Client};
+use crate::{client::Client, output::items};
 
 const SEARCH: &str = "query_knowledge_base";
 pub(super) const PASSAGES: usize = 5;

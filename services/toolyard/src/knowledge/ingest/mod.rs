@@ -20,9 +20,8 @@ use self::{
     report::{Entry, Report},
     watch::Watch,
 };
-use crate::client::ClientArgs;
+use crate::client::{BACKEND_PORT, ClientArgs};
 
-const BACKEND_PORT: u16 = 8000;
 /// Enough to parse one file while another is embedded.
 const UPLOADS_AT_ONCE: usize = 3;
 

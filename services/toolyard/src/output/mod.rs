@@ -1,11 +1,15 @@
 //! Printing what others wrote.
 
+mod records;
+
 use std::{
     io::{self, Write},
     time::Duration,
 };
 
 use indicatif::{ProgressBar, ProgressFinish};
+
+pub(crate) use self::records::{cell, items, print_list, print_one};
 
 /// Prints a line. Unlike `println!` it does not panic on a closed pipe.
 pub(crate) fn say(text: impl AsRef<str>) -> io::Result<()> {

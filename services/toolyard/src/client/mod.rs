@@ -1,5 +1,7 @@
 //! The command line as an HTTP client of a running stack.
 
+mod lists;
+
 use std::{fmt, io, process::ExitCode, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
@@ -12,8 +14,11 @@ use serde_json::Value;
 use toolyard_runtime::{Settings, run_program};
 use url::Url;
 
-use crate::{access::saved_login::SavedLogin, admin::GATEWAY_PORT, chat::Approval};
+pub(crate) use self::lists::{list_all, list_all_at, list_all_named, remove};
+use crate::{access::saved_login::SavedLogin, chat::Approval};
 
+pub(crate) const BACKEND_PORT: u16 = 8000;
+pub(crate) const GATEWAY_PORT: u16 = 8080;
 const EXIT_WAITING: u8 = 3;
 /// What a shell reports for a program that SIGPIPE ended.
 const EXIT_CLOSED_PIPE: u8 = 141;
