@@ -120,7 +120,7 @@ impl Service for Backend {
             gateway: has_gateway.then(|| (rpc.clone(), gateway.clone())),
             address: address.clone(),
         };
-        let relay = api::access::Relay { gateway: rpc.clone(), body_limit: config.upload_bytes };
+        let relay = api::relay::Relay { gateway: rpc.clone(), body_limit: config.upload_bytes };
         Ok(app
             .with_mcp_timeout(config.chat.time + call_time)
             .with_catalogue(tools)

@@ -2,34 +2,22 @@
 
 use axum::{
     extract::{Request, State},
-    http::{
-        StatusCode,
-        header::{CACHE_CONTROL, CONTENT_TYPE},
-    },
-    response::{IntoResponse, Response},
+    response::Response,
     routing::any,
 };
 use serde::Serialize;
 use toolyard_runtime::{
     Identity,
-    http::{Json, Problem, read_body},
+    http::{Json, Problem},
 };
-use toolyard_tools::{Scope, ToolError};
+use toolyard_tools::Scope;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::Failures;
-use crate::gateway::Gateway;
+use super::{Failures, relay::Relay};
 
 const RELAY_ROOT: &str = "/api/gateway";
 pub(super) const RELAY_ROUTE: &str = "/api/gateway/{*path}";
-
-#[derive(Clone)]
-pub(crate) struct Relay {
-    pub(crate) gateway: Gateway,
-    /// A request may hold an OpenAPI document. The gateway keeps its own limits.
-    pub(crate) body_limit: usize,
-}
 
 #[derive(Serialize, ToSchema)]
 struct Me {
@@ -75,23 +63,4 @@ async fn relay(
     request: Request,
 ) -> Result<Response, Problem> {
     door.pass_on(RELAY_ROOT, &caller, request).await
-}
-
-impl Relay {
-    /// Sends a request to the gateway, at the path that follows `root`.
-    pub(super) async fn pass_on(
-        &self,
-        root: &str,
-        caller: &Identity,
-        request: Request,
-    ) -> Result<Response, Problem> {
-        let path = request.uri().path_and_query().and_then(|it| it.as_str().strip_prefix(root));
-        let (path, method) = (path.unwrap_or_default().to_owned(), request.method().clone());
-        let body = read_body(request, self.body_limit, "TOOLYARD_MAX_DOCUMENT_SIZE").await?;
-        let reply = self.gateway.relay(caller, method, path, body).await?;
-        let status = u16::try_from(reply.status).map_err(ToolError::internal)?;
-        let status = StatusCode::from_u16(status).map_err(ToolError::internal)?;
-        let headers = [(CONTENT_TYPE, reply.content_type.as_str()), (CACHE_CONTROL, "no-store")];
-        Ok((status, headers, reply.body).into_response())
-    }
 }

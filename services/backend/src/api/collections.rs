@@ -7,7 +7,10 @@ use axum::{
 use toolyard_runtime::{Identity, http::Problem};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Failures, access::Relay};
+use super::{
+    Failures,
+    relay::{Relay, relayed},
+};
 
 pub(crate) fn routes(relay: Relay) -> OpenApiRouter {
     OpenApiRouter::new()
@@ -16,20 +19,6 @@ pub(crate) fn routes(relay: Relay) -> OpenApiRouter {
         .routes(routes!(sync_collection))
         .with_state(relay)
 }
-
-macro_rules! relayed {
-    ($(#[$description:meta])+ $name:ident) => {
-        $(#[$description])+
-        async fn $name(
-            State(relay): State<Relay>,
-            caller: Identity,
-            request: Request,
-        ) -> Result<Response, Problem> {
-            relay.pass_on("/api", &caller, request).await
-        }
-    };
-}
-pub(super) use relayed;
 
 relayed! {
     /// List the collections that you may read

@@ -11,7 +11,10 @@ use toolyard_runtime::{Identity, http::Problem};
 use toolyard_tools::ToolError;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Failures, access::Relay, collections::relayed};
+use super::{
+    Failures,
+    relay::{Relay, relayed},
+};
 
 pub(crate) const CALLBACK: &str = "/api/connections/oauth/callback";
 pub(crate) const FOR_PEOPLE: &[&str] =

@@ -10,6 +10,7 @@ pub(crate) mod documents;
 pub(crate) mod markdown;
 pub(crate) mod openai;
 pub(crate) mod page;
+pub(crate) mod relay;
 pub(crate) mod sign_in;
 pub(crate) mod status;
 pub(crate) mod upload;
