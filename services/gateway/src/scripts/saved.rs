@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 use toolyard_tools::{
     Annotations, ArgumentValidator, CallContext, JsonObject, RUN_SCRIPT, ToolError, ToolList,
@@ -47,9 +47,12 @@ pub(crate) struct ScriptName(pub(crate) String);
 #[serde(try_from = "String")]
 pub(crate) struct Code(pub(crate) String);
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Option<JsonObject>")]
-struct InputSchema(Arc<JsonObject>);
+struct InputSchema {
+    written: Arc<JsonObject>,
+    validator: Arc<ArgumentValidator>,
+}
 
 /// The saved scripts as a source, and `run_script`, which is in no list of the catalogue's.
 #[derive(Default)]
@@ -66,7 +69,7 @@ impl SavedScript {
         ToolSpec {
             name: self.tool(),
             description: self.description.clone(),
-            input_schema: self.input_schema.0.clone(),
+            input_schema: self.input_schema.written.clone(),
             output_schema: None,
             annotations: Annotations { open_world: true, ..annotations },
         }
@@ -77,9 +80,7 @@ impl Script {
     pub(super) fn check(&self, arguments: &JsonObject) -> Result<(), ToolError> {
         match self {
             Self::Saved(script) => {
-                let validator =
-                    ArgumentValidator::new(&script.input_schema.0).map_err(ToolError::internal)?;
-                validator.check(&script.tool(), &arguments.clone().into())
+                script.input_schema.validator.check(&script.tool(), &arguments.clone().into())
             }
             Self::Given => match arguments.get("code").and_then(|code| code.as_str()) {
                 Some(code) if arguments.len() == 1 && code.len() <= LONGEST_CODE => Ok(()),
@@ -173,14 +174,26 @@ impl TryFrom<Option<JsonObject>> for InputSchema {
         if schema.entry("type").or_insert("object".into()) != "object" {
             return Err("a tool's arguments are an object, so its `type` must be \"object\"".into());
         }
-        ArgumentValidator::new(&schema)
+        let validator = ArgumentValidator::new(&schema)
             .map_err(|error| format!("it is not a JSON Schema: {error}"))?;
-        Ok(Self(Arc::new(schema)))
+        Ok(Self { written: Arc::new(schema), validator: Arc::new(validator) })
     }
 }
 
 impl Default for InputSchema {
     fn default() -> Self {
-        Self(Arc::new(JsonObject::from_iter([("type".to_owned(), "object".into())])))
+        Self::try_from(None).expect("a schema with only a type compiles")
+    }
+}
+
+impl PartialEq for InputSchema {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
+}
+
+impl Serialize for InputSchema {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.written.serialize(to)
     }
 }
