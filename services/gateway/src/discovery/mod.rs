@@ -46,6 +46,8 @@ const GET_DETAILS: Tool = Tool::read_only(
      that is left out for size reads {\"x-folded\": PATH}: call again with that path to open it. Next, \
      call execute.",
 );
+/// Listed last, so that the other tools have the places that released clients know.
+const AFTER_SEARCH: [&str; 2] = [READ, RUN_SCRIPT];
 const SMALLEST_REPLY: usize = 4 << 10;
 
 /// What `/mcp` serves: the discovery tools, and document search.
@@ -151,11 +153,10 @@ impl Toolset for Discovery {
         let snapshot = self.guide.catalogue.snapshot();
         let view = snapshot.seen_by(context)?;
         let search = view.shown(DOCUMENT_SEARCH).map(|at| &snapshot.specs[at]);
-        let (five, later) = self.specs.split_at(self.specs.len() - 2);
-        let later = later
-            .iter()
-            .filter(|it| it.name != RUN_SCRIPT || view.admit_by_policy(RUN_SCRIPT).is_ok());
-        Ok(five.iter().chain(search).chain(later).cloned().collect())
+        let (after_search, before_search): (Vec<_>, Vec<_>) = (self.specs.iter())
+            .filter(|it| it.name != RUN_SCRIPT || view.admit_by_policy(RUN_SCRIPT).is_ok())
+            .partition(|it| AFTER_SEARCH.contains(&it.name.as_str()));
+        Ok(before_search.into_iter().chain(search).chain(after_search).cloned().collect())
     }
 
     async fn call(
