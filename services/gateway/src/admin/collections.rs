@@ -1,7 +1,6 @@
 //! `/collections`. Anyone may read those that are theirs to read; `Collections` checks the rest.
 
 use axum::{extract::State, http::StatusCode};
-use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolyard_runtime::{
@@ -51,16 +50,12 @@ pub(super) async fn list_collections(
     by: Identity,
     page: InQuery<PageQuery>,
 ) -> Result<Json<CollectionPage>, Problem> {
-    let listed = admin.collections.list(&by).await?;
-    let names: Vec<_> =
-        listed.iter().flat_map(|it| &it.collection).map(|it| it.name.as_str()).collect();
-    let page = page?.paging().take(&names, |name| name.to_string())?;
-    let is_on_page = |name: &str| page.items.iter().any(|it| *it == name);
-    let wanted =
-        listed.iter().filter(|it| it.collection.as_ref().is_some_and(|it| is_on_page(&it.name)));
-    let mut collections = try_join_all(wanted.map(|it| admin.collections.view(it.clone()))).await?;
-    admin.collections.recount(&by, &mut collections).await?;
-    Ok(Json(CollectionPage { collections, total: page.total, next_cursor: page.next_cursor }))
+    let page = admin.collections.page(&by, page?.paging()).await?;
+    Ok(Json(CollectionPage {
+        collections: page.items,
+        total: page.total,
+        next_cursor: page.next_cursor,
+    }))
 }
 
 /// Add a collection

@@ -4,8 +4,9 @@
 mod declared;
 mod definition;
 
-use std::{collections::HashMap, slice, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use futures::future::try_join_all;
 use serde::Serialize;
 use tokio::sync::watch;
 use toolyard_proto::current::{self as wire, ListedCollection};
@@ -19,9 +20,13 @@ use self::definition::Member;
 pub(crate) use self::{declared::DeclaredCollection, definition::CollectionDefinition};
 use super::{
     Knowledge,
-    sync::{SyncState, Syncs},
+    sync::{Row, SyncState, Syncs},
 };
-use crate::{access::people::People, secrets::denied};
+use crate::{
+    access::people::People,
+    paging::{Page, Paging},
+    secrets::denied,
+};
 
 const CALL_TIME: Duration = Duration::from_secs(60);
 const REMOVAL_TIME: Duration = Duration::from_secs(60 * 60);
@@ -63,8 +68,21 @@ impl CollectionView {
 
 impl Collections {
     /// Those that the caller may read, by name.
-    pub(crate) async fn list(&self, by: &Identity) -> Result<Vec<ListedCollection>, ToolError> {
-        self.knowledge.collections(&by.context(CALL_TIME)).await
+    pub(crate) async fn page(
+        &self,
+        by: &Identity,
+        paging: Paging<'_>,
+    ) -> Result<Page<CollectionView>, ToolError> {
+        let mut rows = self.syncs.ledger.rows().await?;
+        let listed = self.list(by).await?;
+        let Page { items: names, total, next_cursor } =
+            paging.take(&listed, |it| name_of(it).to_owned())?;
+        let mut views = Vec::new();
+        for it in listed.into_iter().filter(|it| names.iter().any(|name| name == name_of(it))) {
+            let row = rows.remove(name_of(&it));
+            views.push(self.view(it, row));
+        }
+        Ok(Page { items: try_join_all(views).await?, total, next_cursor })
     }
 
     pub(crate) async fn read(
@@ -72,18 +90,24 @@ impl Collections {
         by: &Identity,
         name: &str,
     ) -> Result<CollectionView, ToolError> {
-        let mut view = self.view(self.find(by, name).await?).await?;
-        self.recount(by, slice::from_mut(&mut view)).await?;
+        let row = self.syncs.ledger.row(name).await?;
+        let mut view = self.view(self.find(by, name).await?, row).await?;
         if let Some(sync) = &mut view.sync {
             sync.files = Some(self.syncs.ledger.problems_shown(name).await?);
         }
         Ok(view)
     }
 
-    pub(crate) async fn view(&self, listed: ListedCollection) -> Result<CollectionView, ToolError> {
+    /// `row` must be read before `listed`, or a sync that ends between the two is shown with a count
+    /// from before its end.
+    async fn view(
+        &self,
+        listed: ListedCollection,
+        row: Option<Row>,
+    ) -> Result<CollectionView, ToolError> {
         let wire::Collection { name, description, readers, writers } =
             listed.collection.unwrap_or_default();
-        let (source, sync) = self.syncs.show(&name).await?.unzip();
+        let (source, sync) = self.syncs.show(row).await?.unzip();
         let (documents, writable) = (listed.documents, listed.may_write);
         let view = CollectionView {
             name,
@@ -100,25 +124,6 @@ impl Collections {
         }
         let (readers, writers) = (self.shown(readers).await?, self.shown(writers).await?);
         Ok(CollectionView { readers: Some(readers), writers: Some(writers), source, ..view })
-    }
-
-    /// A sync may have ended since the documents were counted, and must not be shown with a count
-    /// from before its end.
-    pub(crate) async fn recount(
-        &self,
-        by: &Identity,
-        views: &mut [CollectionView],
-    ) -> Result<(), ToolError> {
-        if views.iter().all(|view| view.sync.is_none()) {
-            return Ok(());
-        }
-        let listed = self.list(by).await?.into_iter();
-        let counts: HashMap<_, _> =
-            listed.filter_map(|it| Some((it.collection?.name, it.documents))).collect();
-        for view in views {
-            view.documents = counts.get(&view.name).copied().unwrap_or(view.documents);
-        }
-        Ok(())
     }
 
     pub(crate) async fn put(
@@ -160,10 +165,13 @@ impl Collections {
         self.syncs.request(name, confirms).await
     }
 
+    async fn list(&self, by: &Identity) -> Result<Vec<ListedCollection>, ToolError> {
+        self.knowledge.collections(&by.context(CALL_TIME)).await
+    }
+
     async fn find(&self, by: &Identity, name: &str) -> Result<ListedCollection, ToolError> {
-        let is_it =
-            |it: &ListedCollection| it.collection.as_ref().is_some_and(|it| it.name == name);
-        self.list(by).await?.into_iter().find(is_it).ok_or_else(|| no_such_collection(name))
+        let found = self.list(by).await?.into_iter().find(|it| name_of(it) == name);
+        found.ok_or_else(|| no_such_collection(name))
     }
 
     fn require_changeable(&self, by: &Identity, name: &str) -> Result<(), ToolError> {
@@ -222,4 +230,8 @@ impl Collections {
             Err(error) => Err(error),
         }
     }
+}
+
+fn name_of(listed: &ListedCollection) -> &str {
+    listed.collection.as_ref().map_or("", |it| &it.name)
 }

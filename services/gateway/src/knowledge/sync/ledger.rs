@@ -19,8 +19,10 @@ const MOST_PROBLEMS_SHOWN: i64 = 1000;
 #[derive(Clone)]
 pub(crate) struct Ledger(pub(crate) AnyPool);
 
-pub(super) struct Row {
-    collection: String,
+type Columns = (String, String, i64, String, String, String, i64);
+
+pub(crate) struct Row {
+    pub(super) collection: String,
     pub(super) source: String,
     due_at: i64,
     is_running: bool,
@@ -55,15 +57,27 @@ impl Memory for Problem {
     const KIND: &str = "problem";
 }
 
+impl Row {
+    fn of((collection, source, due_at, run, progress, outcome, succeeded_at): Columns) -> Self {
+        let is_running = !run.is_empty();
+        Self { collection, source, due_at, is_running, progress, outcome, succeeded_at }
+    }
+}
+
 impl Ledger {
-    pub(super) async fn row(&self, collection: &str) -> Result<Option<Row>, ToolError> {
-        let sql = "SELECT source, due_at, run, progress, outcome, succeeded_at FROM syncs WHERE collection = $1";
-        let row = query_as::<_, (_, _, String, _, _, _)>(sql).bind(storable(collection));
-        let row = row.fetch_optional(&self.0).await.map_err(read_error)?;
-        Ok(row.map(|(source, due_at, run, progress, outcome, succeeded_at)| {
-            let (collection, is_running) = (collection.to_owned(), !run.is_empty());
-            Row { collection, source, due_at, is_running, progress, outcome, succeeded_at }
-        }))
+    pub(crate) async fn row(&self, collection: &str) -> Result<Option<Row>, ToolError> {
+        let sql = "SELECT collection, source, due_at, run, progress, outcome, succeeded_at FROM syncs \
+                   WHERE collection = $1";
+        let row = query_as::<_, Columns>(sql).bind(storable(collection));
+        Ok(row.fetch_optional(&self.0).await.map_err(read_error)?.map(Row::of))
+    }
+
+    /// By collection.
+    pub(crate) async fn rows(&self) -> Result<HashMap<String, Row>, ToolError> {
+        let sql =
+            "SELECT collection, source, due_at, run, progress, outcome, succeeded_at FROM syncs";
+        let rows = query_as::<_, Columns>(sql).fetch_all(&self.0).await.map_err(read_error)?;
+        Ok(rows.into_iter().map(Row::of).map(|row| (row.collection.clone(), row)).collect())
     }
 
     pub(super) async fn state(&self, row: Row) -> Result<SyncState, ToolError> {

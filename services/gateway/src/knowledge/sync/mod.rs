@@ -27,12 +27,16 @@ use tokio_util::sync::CancellationToken;
 use toolyard_base::outbound::Outbound;
 use toolyard_tools::{CallContext, Caller, JsonObject, Scope, ToolError};
 
-pub(crate) use self::{ledger::Ledger, report::SyncState, source::Source};
 use self::{
     ledger::{Claim, LEASE},
     report::Outcome,
     run::Run,
     source::Kind,
+};
+pub(crate) use self::{
+    ledger::{Ledger, Row},
+    report::SyncState,
+    source::Source,
 };
 use super::Knowledge;
 use crate::{checkpoint::Checkpoint, store::vault::Vault};
@@ -115,7 +119,7 @@ impl Syncs {
     }
 
     pub(crate) async fn request(&self, collection: &str, confirms: bool) -> Result<(), ToolError> {
-        let Some((_, state)) = self.show(collection).await? else {
+        let Some((_, state)) = self.show(self.ledger.row(collection).await?).await? else {
             return Err(ToolError::conflict(format!(
                 "The collection {collection:?} has no source."
             )));
@@ -129,11 +133,11 @@ impl Syncs {
     /// The source without its secrets, and how its sync stands.
     pub(crate) async fn show(
         &self,
-        collection: &str,
+        row: Option<Row>,
     ) -> Result<Option<(JsonObject, SyncState)>, ToolError> {
-        let Some(row) = self.ledger.row(collection).await? else { return Ok(None) };
+        let Some(row) = row else { return Ok(None) };
         let shown = match row.source.as_str() {
-            "" => self.declared.lock().get(collection).map(Source::shown),
+            "" => self.declared.lock().get(&row.collection).map(Source::shown),
             stored => Some(Source::shown_of(stored)?),
         };
         let state = self.ledger.state(row).await?;
