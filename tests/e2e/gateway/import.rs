@@ -74,6 +74,26 @@ async fn urls_are_registered_programs_are_declared_and_a_second_import_changes_n
 }
 
 #[tokio::test]
+async fn a_program_that_cannot_run_is_not_reported_as_just_added() {
+    let site = Site::new();
+    let (_gateway, _running) = with_math(&site).await;
+    let file = json!({"servers": {
+        "absent": {"command": site.path().join("no-such-program")},
+        "near": {"command": Launch::path_of("mcp-math"), "args": ["--transport", "stdio"]},
+    }});
+    fs::write(site.path().join("mcp.json"), file.to_string()).unwrap();
+
+    let table = site.toolyard(&["server", "import", "mcp.json"]).run().await.success();
+    let row = |name: &str| table.lines().find(|line| line.starts_with(name)).unwrap();
+    assert!(row("absent ").contains("added, but not working"), "{table}");
+    assert!(row("near ").contains("added") && !row("near ").contains("not working"), "{table}");
+
+    let again = site.toolyard(&["server", "import", "mcp.json", "--json"]).run().await.success();
+    let report: Value = serde_json::from_str(&again).unwrap();
+    assert_eq!([0, 1].map(|at| report["servers"][at]["working"].clone()), [false, true]);
+}
+
+#[tokio::test]
 #[ignore = "needs Node and the reference servers"]
 async fn three_third_party_servers_are_imported_in_one_command() {
     let stack = Site::new().with("PATH", std::env::var("PATH").unwrap()).up().await;

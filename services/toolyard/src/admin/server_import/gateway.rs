@@ -136,6 +136,7 @@ impl<'a> Gateway<'a> {
 
 impl Row {
     fn add_state(&mut self, server: &Value) {
+        self.working = Some(server["error"].is_null());
         self.tool_count = server["tool_count"].as_u64();
         self.notes.extend(server["error"].as_str().map(str::to_owned));
         if self.has_references && server["error"].is_string() {

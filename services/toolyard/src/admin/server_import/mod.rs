@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::{
     client_file::Surroundings,
@@ -28,7 +28,7 @@ use self::{
 };
 use crate::{
     client::Client,
-    output::{print_list, say, with_spinner},
+    output::{cell, print_list, say, with_spinner},
 };
 
 #[derive(Args)]
@@ -70,6 +70,8 @@ struct Row {
     name: String,
     kind: Option<&'static str>,
     outcome: Outcome,
+    /// Unknown in a dry run, and for a server that the gateway does not have.
+    working: Option<bool>,
     tool_count: Option<u64>,
     notes: Vec<String>,
     /// Whether it is a program that takes variables from the gateway's environment.
@@ -82,7 +84,7 @@ pub(crate) async fn run(args: &ImportArgs, client: &Client, as_json: bool) -> an
     if as_json {
         say(json!({"servers": rows, "config": config, "dry_run": args.dry_run}).to_string())?;
     } else {
-        let table: Vec<_> = rows.iter().map(|row| json!(row)).collect();
+        let table: Vec<_> = rows.iter().map(Row::for_table).collect();
         print_list(&table, "servers", &["name", "kind", "outcome", "tool_count"], false)?;
         for row in &rows {
             row.notes.iter().try_for_each(|note| say(format!("{}: {note}", row.name)))?;
@@ -97,6 +99,16 @@ pub(crate) async fn run(args: &ImportArgs, client: &Client, as_json: bool) -> an
     let failed = rows.iter().filter(|row| row.outcome == Outcome::Failed).count();
     ensure!(failed == 0, "{failed} of the {} servers could not be imported", rows.len());
     Ok(())
+}
+
+impl Row {
+    fn for_table(&self) -> Value {
+        let mut row = json!(self);
+        if self.working == Some(false) {
+            row["outcome"] = format!("{}, but not working", cell(&row["outcome"])).into();
+        }
+        row
+    }
 }
 
 impl ImportArgs {
@@ -130,7 +142,15 @@ impl ImportArgs {
                 notes.push(format!("{error:#}"));
                 Outcome::Failed
             });
-            rows.push(Row { name, kind, outcome, tool_count: None, notes, has_references });
+            rows.push(Row {
+                name,
+                kind,
+                outcome,
+                working: None,
+                tool_count: None,
+                notes,
+                has_references,
+            });
         }
         let config = config.ok().filter(|_| has_programs);
         let path = config.as_ref().map(|config| config.path.display().to_string());
