@@ -43,6 +43,8 @@ pub use execute::{EXECUTE, READ, RUN_SCRIPT, take_filter};
 #[doc(hidden)]
 pub use local::check_arguments;
 pub use local::{Answer, LocalTools, NoArguments};
+#[doc(hidden)]
+pub use names::name_words;
 pub use names::{fold_name, unknown_tool};
 #[doc(hidden)]
 pub use output::OUTLINE;

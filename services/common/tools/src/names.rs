@@ -10,6 +10,16 @@ pub fn fold_name(name: &str) -> String {
     name.chars().filter(|&c| c != '_').map(|c| c.to_ascii_lowercase()).collect()
 }
 
+/// The lower-case words of a name in any style: `getPetById`, `max_days`, `list-repos`.
+pub fn name_words(name: &str) -> Vec<String> {
+    let letters: Vec<char> = name.chars().collect();
+    letters
+        .split(|letter| !letter.is_alphanumeric())
+        .flat_map(|part| part.chunk_by(|a, b| a.is_uppercase() || !b.is_uppercase()))
+        .map(|word| word.iter().collect::<String>().to_lowercase())
+        .collect()
+}
+
 /// The error for a name that no tool has, with the nearest of the `known` names.
 pub fn unknown_tool<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> ToolError {
     let name: String = name.chars().take(LONGEST_NAME).collect();

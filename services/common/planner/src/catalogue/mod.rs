@@ -6,7 +6,7 @@ pub(crate) mod profile;
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use toolyard_tools::ToolSpec;
+use toolyard_tools::{ToolSpec, name_words};
 
 use self::profile::Profile;
 use crate::{
@@ -63,7 +63,7 @@ pub(super) fn shortlist(message: Clause<'_>, tools: &[ToolSpec]) -> Vec<ToolSpec
                     || message.tokens.iter().any(begins)
                     || words.iter().flatten().any(|form| form == word)
             };
-            let unsaid = english::name_words(name).iter().filter(|word| !is_said(word)).count();
+            let unsaid = name_words(name).iter().filter(|word| !is_said(word)).count();
             let is_named = message.text().contains(&tool.name);
             (!is_named && !source.is_empty(), unsaid as isize - 2 * shared.count() as isize)
         });

@@ -1,7 +1,7 @@
 //! A tool's flat arguments, as its input schema describes them.
 
 use serde_json::Value;
-use toolyard_tools::JsonObject;
+use toolyard_tools::{JsonObject, name_words};
 
 use super::profile::vocabulary;
 use crate::language::{
@@ -100,7 +100,7 @@ impl Parameter {
     }
 
     fn new(path: &[&str], root: &Value, schema: &Value, required: bool, context: &str) -> Self {
-        let mut words = english::name_words(path[path.len() - 1]);
+        let mut words = name_words(path[path.len() - 1]);
         let description = schema["description"].as_str().unwrap_or_default();
         let is_list = has_type(schema, "array");
         let item = if is_list { resolve(root, &schema["items"]) } else { schema };
@@ -207,8 +207,7 @@ fn style(schema: &Value, name: &[String]) -> Style {
 /// A choice goes by its value, by what follows that in brackets, as in `C (Celsius)`, and by the
 /// longer words of the descriptions that it abbreviates.
 fn choice(value: &str, description: &str, context: &str) -> Choice {
-    let mut words: Vocabulary =
-        english::terms(&english::name_words(value).concat()).into_iter().collect();
+    let mut words: Vocabulary = english::terms(&name_words(value).concat()).into_iter().collect();
     let opening = format!("{value} (");
     let bracketed = description
         .match_indices(&opening)

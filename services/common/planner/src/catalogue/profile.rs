@@ -1,7 +1,7 @@
 //! All that the planner knows of a tool, drawn from its name, description, schemas and annotations.
 
 use serde_json::Value;
-use toolyard_tools::{JsonObject, ToolSpec};
+use toolyard_tools::{JsonObject, ToolSpec, name_words};
 
 use super::parameter::{Form, Parameter};
 use crate::{
@@ -44,13 +44,13 @@ pub(crate) struct Profile {
 impl Profile {
     pub(crate) fn new(spec: &ToolSpec) -> Self {
         let (source, name) = spec.name.split_once("__").unwrap_or(("", &spec.name));
-        let name_words = english::name_words(name);
+        let (name_words, with_source) = (name_words(name), name_words(&spec.name));
         let name_parts: Vec<Vocabulary> = name_words
             .iter()
             .filter(|word| !FUNCTION_WORDS.contains(word))
             .map(|word| english::terms(word).into_iter().collect())
             .collect();
-        let whole_names = [name_words.concat(), english::name_words(&spec.name).concat()];
+        let whole_names = [name_words.concat(), with_source.concat()];
         let parameters = Parameter::all(&spec.input_schema, &spec.description);
         let opening = spec.description.trim().lines().next().unwrap_or_default();
         let sentence = opening.split(". ").next().unwrap_or_default();
@@ -143,6 +143,6 @@ fn field_names(schema: &JsonObject) -> Vocabulary {
         let inner = field["items"]["properties"].as_object().into_iter().flat_map(JsonObject::keys);
         inner.chain([name])
     });
-    let words = names.flat_map(|name| english::name_words(name));
+    let words = names.flat_map(|name| name_words(name));
     words.filter(|word| !FUNCTION_WORDS.contains(word)).flat_map(|w| english::terms(&w)).collect()
 }

@@ -159,16 +159,6 @@ pub(crate) fn is_plural(word: &str) -> bool {
     word == "people" || word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us")
 }
 
-/// The lower-case words of a name in any style: `getPetById`, `max_days`, `list-repos`.
-pub(crate) fn name_words(name: &str) -> Vec<String> {
-    let letters: Vec<char> = name.chars().collect();
-    letters
-        .split(|letter| !letter.is_alphanumeric())
-        .flat_map(|part| part.chunk_by(|a, b| a.is_uppercase() || !b.is_uppercase()))
-        .map(|word| word.iter().collect::<String>().to_lowercase())
-        .collect()
-}
-
 /// The term and others of the same meaning, to find a tool by.
 pub(crate) fn with_synonyms(term: &str) -> impl Iterator<Item = &str> {
     let group = SENSES.iter().find(|group| group.split(' ').next() == Some(term));

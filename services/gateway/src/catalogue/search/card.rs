@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toolyard_openapi::Route;
 use toolyard_retrieval::text;
-use toolyard_tools::{JsonObject, ToolSpec};
+use toolyard_tools::{JsonObject, ToolSpec, name_words};
 
 use super::action::Action;
 
@@ -37,7 +37,7 @@ impl Card {
                 (Action::of_method(method), collection_of(path).to_owned(), words)
             }
             None => {
-                let mut nouns = split_words(name);
+                let mut nouns = name_words(name);
                 let stated = Action::of_words(&nouns);
                 nouns.retain(|word| Action::of_verb(word).is_none());
                 let action = match spec.annotations {
@@ -70,23 +70,13 @@ pub(super) fn gist(spec: &ToolSpec) -> String {
     let lines = start_of(&spec.description, LONGEST_GIST).lines();
     let mut sentences = lines.flat_map(|line| line.split_inclusive(". ")).map(str::trim);
     let mut next = || sentences.find(|sentence| !sentence.is_empty()).unwrap_or_default();
-    let (name, summary) = (split_words(own_name(spec)).join(" "), next());
+    let (name, summary) = (name_words(own_name(spec)).join(" "), next());
     let more = if summary.split(' ').count() < FEWEST_WORDS { next() } else { "" };
     format!("{name}: {summary} {more}").trim_end().to_owned()
 }
 
-/// The words of a name or a sentence, in lower case: `getPetById` has four.
-pub(super) fn split_words(text: &str) -> Vec<String> {
-    let letters: Vec<char> = text.chars().collect();
-    let is_joined = |a: &char, b: &char| {
-        a.is_alphanumeric() && b.is_alphanumeric() && (a.is_uppercase() || !b.is_uppercase())
-    };
-    let words = letters.chunk_by(is_joined).filter(|word| word[0].is_alphanumeric());
-    words.map(|word| String::from_iter(word).to_lowercase()).collect()
-}
-
 pub(super) fn telling_stems(text: &str) -> Vec<String> {
-    let mut words = split_words(text);
+    let mut words = name_words(text);
     words.retain(|word| !text::is_stop_word(word) && !word.chars().all(char::is_numeric));
     let mut stems = text::stems(&words.join(" "));
     stems.sort();

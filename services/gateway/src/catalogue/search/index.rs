@@ -3,10 +3,11 @@
 use std::{collections::HashMap, sync::OnceLock};
 
 use toolyard_retrieval::Bm25;
+use toolyard_tools::name_words;
 
 use super::{
     action::Action,
-    card::{Card, split_words, telling_stems},
+    card::{Card, telling_stems},
     lookups,
 };
 use crate::catalogue::Snapshot;
@@ -82,7 +83,7 @@ impl Index {
             of_resource[at] += earned;
         }
         // A request that starts with a verb of no list, such as "merge", mostly wants a write.
-        let wanted = Action::of_words(&split_words(query));
+        let wanted = Action::of_words(&name_words(query));
         let of_action =
             [Action::Read, Action::Create, Action::Delete, Action::Edit].map(|action| {
                 let is_same_side = (wanted == Some(Action::Read)) == (action == Action::Read);

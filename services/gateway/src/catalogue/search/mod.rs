@@ -15,9 +15,9 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use toolyard_retrieval::{CompactVector, Embedder};
 use toolyard_runtime::HealthCheck;
-use toolyard_tools::ToolError;
+use toolyard_tools::{ToolError, name_words};
 
-use self::{action::Action, card::split_words, index::Index, meaning::Meaning};
+use self::{action::Action, index::Index, meaning::Meaning};
 use super::{Catalogue, Snapshot};
 
 const LONGEST_QUERY: usize = 1000;
@@ -77,7 +77,7 @@ impl Search {
         let index = index_of(snapshot).await?;
         let rest = narrow(snapshot, index, &mut candidates, query);
         let may_be_a_question = rest.is_none()
-            && Action::of_words(&split_words(query)).is_none_or(|it| it == Action::Read);
+            && Action::of_words(&name_words(query)).is_none_or(|it| it == Action::Read);
         let query = rest.as_deref().unwrap_or(query);
 
         let mut scores = index.scores(query, &candidates);
@@ -178,7 +178,7 @@ mod tests {
 
         #[test]
         fn any_text_splits_into_lower_case_words(text in "\\PC{0,40}") {
-            prop_assert!(split_words(&text).iter().all(|it| !it.is_empty() && !it.contains(' ')));
+            prop_assert!(name_words(&text).iter().all(|it| !it.is_empty() && !it.contains(' ')));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Which fields of a record tell a person something.
 
 use serde_json::Value;
-use toolyard_tools::JsonObject;
+use toolyard_tools::{JsonObject, name_words};
 
 use crate::language::{
     english::{self, Words},
@@ -43,15 +43,14 @@ pub(super) fn telling<'a>(
 
 /// What a record inside another goes by.
 pub(super) fn name(fields: &JsonObject) -> Option<&Value> {
-    let is_name =
-        |name: &str| english::name_words(name).last().is_some_and(|word| NAMES.contains(word));
+    let is_name = |name: &str| name_words(name).last().is_some_and(|word| NAMES.contains(word));
     let mut named = fields.iter().filter(|(name, _)| is_name(name)).map(|(_, value)| value);
     named.find(|value| value.as_str().is_some_and(|text| !text.is_empty()))
 }
 
 /// Lower is more telling. `None` for a field that tells nothing.
 fn rank(name: &str, value: &Value, asked: &Vocabulary) -> Option<u8> {
-    let words = english::name_words(name);
+    let words = name_words(name);
     let (last, is_plain) = (words.last()?, words.len() == 1);
     let is_blank = match value {
         Value::String(text) => text.is_empty(),

@@ -4,10 +4,10 @@ mod fields;
 mod labels;
 
 use serde_json::Value;
-use toolyard_tools::{JsonObject, ToolSpec};
+use toolyard_tools::{JsonObject, ToolSpec, name_words};
 
 pub(crate) use self::labels::without_labels;
-use crate::language::{english, token::Vocabulary};
+use crate::language::token::Vocabulary;
 
 const RESULT: &str = "The result is ";
 pub(crate) const ROUNDED: &str = "This may be approximate. ";
@@ -147,5 +147,5 @@ fn inline(value: &Value) -> String {
 }
 
 fn label(name: &str) -> String {
-    english::name_words(name).join(" ")
+    name_words(name).join(" ")
 }
