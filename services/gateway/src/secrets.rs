@@ -4,7 +4,6 @@
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 pub(crate) use toolyard_runtime::people::SESSION_PREFIX as SESSION;
-use toolyard_tools::{ErrorKind, ToolError};
 
 // How each kind starts, so that secret scanners, and the audit trail, can tell one.
 pub(crate) const KEY: &str = "tyk_";
@@ -29,8 +28,4 @@ pub(crate) fn hash(secret: &str) -> String {
 /// What a key or a grant goes by in public.
 pub(crate) fn new_id() -> String {
     hex::encode(rand::random::<[u8; 6]>())
-}
-
-pub(crate) fn denied(message: impl Into<String>) -> ToolError {
-    ToolError::new(ErrorKind::Denied, message)
 }

@@ -145,7 +145,7 @@ impl Knowledge {
                     && caller.caller().is_some_and(Caller::is_limited) =>
             {
                 let detail = format!("This needs the tool {tool}, which your key lacks.");
-                Err(ToolError::new(ErrorKind::Denied, detail).into())
+                Err(ToolError::denied(detail).into())
             }
             Err(error) if error.kind == ErrorKind::UnknownTool => {
                 let detail = "The knowledge base is unavailable; the gateway's /health says why.";

@@ -3,7 +3,7 @@
 use tokio::time::Instant;
 use toolyard_planner::transcript::REJECTED;
 use toolyard_runtime::Identity;
-use toolyard_tools::{CallContext, ErrorKind, ToolError};
+use toolyard_tools::{CallContext, ToolError};
 
 use super::{
     Admitted, Chat,
@@ -120,5 +120,5 @@ fn expired(approval_id: &str) -> ToolError {
 }
 
 pub(super) fn rejected() -> ToolError {
-    ToolError::new(ErrorKind::Denied, REJECTED)
+    ToolError::denied(REJECTED)
 }

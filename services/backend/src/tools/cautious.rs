@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolyard_tools::{
-    CallContext, Changes, ErrorKind, JsonObject, Origin, PendingApproval, Scope, ToolError,
-    ToolList, ToolOutput, ToolSpec, Toolset,
+    CallContext, Changes, JsonObject, Origin, PendingApproval, Scope, ToolError, ToolList,
+    ToolOutput, ToolSpec, Toolset,
     admission::{Admission, Subject, admit},
     check_arguments, unknown_tool,
 };
@@ -31,7 +31,7 @@ impl Toolset for Cautious {
         if is_limited(context) {
             let message = "A key that is limited to agents or tools needs the gateway, but \
                            MCP_SERVER_URL is set.";
-            return Err(ToolError::new(ErrorKind::Denied, message));
+            return Err(ToolError::denied(message));
         }
         let tools = self.0.list(context).await?;
         let may_write = context.caller.as_ref().is_none_or(|caller| caller.has(Scope::Write));

@@ -72,14 +72,14 @@ impl Calls<'_> {
         }
         let spec = self.find(&call.name).await?;
         if self.turn.access == Access::ReadOnly && !spec.annotations.read_only {
-            return Err(ToolError::new(
-                ErrorKind::Denied,
-                format!("{} may change data, and this turn has only read-only tools.", spec.name),
-            ));
+            return Err(ToolError::denied(format!(
+                "{} may change data, and this turn has only read-only tools.",
+                spec.name
+            )));
         }
         if *only_reads && !spec.annotations.read_only {
             let message = format!("{} may change data, so it cannot be run with read.", spec.name);
-            return Err(ToolError::new(ErrorKind::Denied, message));
+            return Err(ToolError::denied(message));
         }
         match &call.arguments {
             Value::Object(arguments) => Ok((spec, arguments.clone())),

@@ -1,6 +1,6 @@
 //! The one rule for whether a call runs, waits for a person, or is refused.
 
-use crate::{CallContext, Caller, ErrorKind, Origin, Scope, ToolError, ToolSpec};
+use crate::{CallContext, Caller, Origin, Scope, ToolError, ToolSpec};
 
 /// A tool, with what its place knows of it.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Subject<'_> {
             None if self.rule == Some(Rule::Deny) => format!("A policy denies calls of {name}."),
             None => return Ok(()),
         };
-        Err(ToolError::new(ErrorKind::Denied, message))
+        Err(ToolError::denied(message))
     }
 
     fn lacking_scope(&self, caller: Option<&Caller>) -> Option<Scope> {

@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, ToolError};
+use crate::ToolError;
 
 /// Who makes a call, and what their credential allows. The default may do nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl Caller {
             return Ok(());
         }
         let message = format!("This needs the scope `{wanted}`, which your credential lacks.");
-        Err(ToolError::new(ErrorKind::Denied, message))
+        Err(ToolError::denied(message))
     }
 
     pub fn is_limited(&self) -> bool {

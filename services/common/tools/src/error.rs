@@ -135,6 +135,11 @@ impl ToolError {
         Self::new(ErrorKind::InvalidArguments, message)
     }
 
+    #[doc(hidden)]
+    pub fn denied(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Denied, message)
+    }
+
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::NotFound, message)
     }

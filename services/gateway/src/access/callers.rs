@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Gateway,
     audit::Audit,
-    secrets::{self, denied},
+    secrets,
     store::{millis, now},
 };
 
@@ -49,7 +49,7 @@ impl Callers {
             }
         } else if let Some(id) = credential.strip_prefix(grants::CALLER_PREFIX) {
             if !is_approved && self.grants.read(id).await?.is_none() {
-                return Err(denied(ENDED));
+                return Err(ToolError::denied(ENDED));
             }
         } else if caller.id.starts_with("oidc:") {
             owner = self.people.owner_of_subject(&caller.id).await?;
@@ -67,8 +67,9 @@ impl Callers {
 
     async fn of_token(&self, token: &str) -> Result<Caller, ToolError> {
         let found = self.grants.of_token(token).await?;
-        let (grant, scopes, expires_at) =
-            found.filter(|(.., expires_at)| *expires_at > now()).ok_or_else(|| denied(ENDED))?;
+        let (grant, scopes, expires_at) = found
+            .filter(|(.., expires_at)| *expires_at > now())
+            .ok_or_else(|| ToolError::denied(ENDED))?;
         let mut caller = Caller::new(format!("{}{}", grants::CALLER_PREFIX, grant.id), "", scopes);
         caller.expires_at = Some(expires_at / 1000);
         match &grant.terms {

@@ -13,7 +13,7 @@ use super::people::add_alias;
 use crate::{
     catalogue::no_such,
     definitions::{Name, life, policy::ToolPattern},
-    secrets::{self, denied, hash},
+    secrets::{self, hash},
     store::{self, show_time, storable},
 };
 
@@ -203,7 +203,8 @@ impl Key {
     /// Fails as `Denied` if the key is unknown, revoked or expired.
     pub(crate) fn active(key: Option<Self>) -> Result<Self, ToolError> {
         let status = key.as_ref().map_or("unknown", Self::status);
-        key.filter(|_| status == "active").ok_or_else(|| denied(format!("The key is {status}.")))
+        key.filter(|_| status == "active")
+            .ok_or_else(|| ToolError::denied(format!("The key is {status}.")))
     }
 
     pub(crate) fn view(&self) -> KeyView {

@@ -18,7 +18,7 @@ use super::{
     grants::{self, Issue, Terms},
     people::Person,
 };
-use crate::secrets::{self, denied};
+use crate::secrets;
 
 const FIRST_INVITATION_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 /// For a ticket that is spent as soon as it is made.
@@ -46,7 +46,8 @@ impl Callers {
     }
 
     async fn accept(&self, invitation: &str) -> Result<String, ToolError> {
-        let useless = || denied("The invitation has been used, or has expired. Ask for another.");
+        let useless =
+            || ToolError::denied("The invitation has been used, or has expired. Ask for another.");
         let grant = self.grants.of_ticket(secrets::INVITATION, invitation).await?;
         let grant = grant.ok_or_else(useless)?;
         let session = self.grants.spend(&grant, invitation, self.session()).await?;
@@ -77,7 +78,7 @@ impl Callers {
 
     async fn begin(&self, person: &Person, terms: Terms) -> Result<String, ToolError> {
         let ticket = self.grants.offer(&person.owner, &terms, secrets::INVITATION, MOMENT).await?;
-        let gone = || denied("The person was removed meanwhile.");
+        let gone = || ToolError::denied("The person was removed meanwhile.");
         let grant = self.grants.of_ticket(secrets::INVITATION, &ticket).await?.ok_or_else(gone)?;
         let issued = self.grants.spend(&grant, &ticket, self.session()).await?.ok_or_else(gone)?;
         self.record_sign_in(person, &grant.id);

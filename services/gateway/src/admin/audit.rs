@@ -14,10 +14,7 @@ use toolyard_runtime::{
 use toolyard_tools::{JsonObject, ToolError};
 
 use super::{Admin, InQuery};
-use crate::{
-    audit::{Audit, AuditFilter, AuditPage},
-    secrets::denied,
-};
+use crate::audit::{Audit, AuditFilter, AuditPage};
 
 /// The fields of a reply that say what was changed. A request's may hold secrets.
 const RECORDED: [&str; 14] = [
@@ -67,7 +64,7 @@ pub(super) async fn record_change(
     reply.retain(|field, _| RECORDED.contains(&field.as_str()));
     let outcome = match head.status {
         status if status.is_success() => Ok(()),
-        status @ StatusCode::FORBIDDEN => Err(denied(status.to_string())),
+        status @ StatusCode::FORBIDDEN => Err(ToolError::denied(status.to_string())),
         status => Err(ToolError::invalid(status.to_string())),
     };
     let _ = entry.with_arguments(&reply).end(outcome);

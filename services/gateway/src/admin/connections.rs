@@ -16,7 +16,6 @@ use crate::{
     catalogue::{Snapshot, no_such},
     connections::{Access, Answer, AuthKind, Secret, holder_of},
     paging::Page,
-    secrets::denied,
     source::SourceTools,
     store::show_time,
 };
@@ -113,7 +112,7 @@ pub(super) async fn read_connection(
 ) -> Result<Json<ConnectionView>, Problem> {
     let place = Place::of(&*admin.registry.current().await?, &source?, &by)?;
     if link?.0.tag.is_some_and(|tag| tag != place.access.tag(&place.holder)) {
-        return Err(denied("This link was made for another person. Your own connections are on your account's page.").into());
+        return Err(ToolError::denied("This link was made for another person. Your own connections are on your account's page.").into());
     }
     Ok(Json(place.view().await?))
 }

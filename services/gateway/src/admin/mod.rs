@@ -37,7 +37,7 @@ use self::{
 };
 use crate::{
     access::people::Person, catalogue::Search, checkpoint::Checkpoint, config_file::ConfigWatcher,
-    knowledge::collections::Collections, paging::Paging, registry::Registry, secrets::denied,
+    knowledge::collections::Collections, paging::Paging, registry::Registry,
 };
 
 /// The routes that any caller may use, and those where people manage what is their own.
@@ -168,7 +168,9 @@ impl Admin {
 /// A credential makes, renews or ends no other that has more rights than itself.
 fn require_as_strong(by: &Identity, scopes: &[Scope]) -> Result<(), ToolError> {
     if by.caller().is_some_and(|caller| caller.is_limited()) {
-        return Err(denied("A key that is limited to agents or tools cannot manage credentials."));
+        return Err(ToolError::denied(
+            "A key that is limited to agents or tools cannot manage credentials.",
+        ));
     }
     scopes.iter().try_for_each(|&scope| by.require(scope))
 }

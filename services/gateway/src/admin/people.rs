@@ -13,15 +13,13 @@ use toolyard_runtime::{
     Identity,
     http::{Json, Problem},
 };
-use toolyard_tools::{JsonObject, Scope};
+use toolyard_tools::{JsonObject, Scope, ToolError};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Admin, InQuery, NameInPath, PageQuery, require_as_strong};
 use crate::{
     access::people::{PeoplePage, Person, PersonDefinition, PersonView},
-    definitions,
-    secrets::denied,
-    store,
+    definitions, store,
 };
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -147,9 +145,10 @@ pub(super) async fn invite_person(
     require_as_strong(&by, &person.scopes())?;
     // An invitation's session never goes back to the issuer, so their groups would stand for ever.
     if !by.has(Scope::Admin) && admin.checkpoint.callers.people.signs_in_at_issuer(&person).await? {
-        return Err(
-            denied("Your account uses single sign-on. Use that on the other device too.").into()
-        );
+        return Err(ToolError::denied(
+            "Your account uses single sign-on. Use that on the other device too.",
+        )
+        .into());
     }
     let life = definitions::life(query?.expires_in.as_deref(), 7 * DAY, (30 * DAY, "30 days"))?;
     let page = admin.address.page(&request);

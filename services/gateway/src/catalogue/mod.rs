@@ -13,9 +13,7 @@ use std::{fmt::Display, sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use toolyard_tools::{
-    CallContext, Changes, Errand, ErrorKind, RUN_SCRIPT, ToolError, admission::admit,
-};
+use toolyard_tools::{CallContext, Changes, Errand, RUN_SCRIPT, ToolError, admission::admit};
 
 pub(crate) use self::{
     contents::{Contents, Kind},
@@ -130,7 +128,7 @@ impl Catalogue {
             (None, true) => "may change data, so it cannot be run with read. Use execute",
             (_, false) => return Ok(target),
         };
-        Err(ToolError::new(ErrorKind::Denied, format!("{} {refusal}.", target.name)))
+        Err(ToolError::denied(format!("{} {refusal}.", target.name)))
     }
 
     /// The tool that `name` stands for, if it is within the caller's reach.

@@ -159,9 +159,7 @@ impl<'a> View<'a> {
         let policies = self.snapshot.contents.policies.values();
         let holding = policies.filter(|it| it.tools.matches(name) && it.holds_for(self.caller));
         match holding.map(|policy| policy.action).max() {
-            Some(Action::Deny) => {
-                Err(ToolError::new(ErrorKind::Denied, format!("A policy denies {name}.")))
-            }
+            Some(Action::Deny) => Err(ToolError::denied(format!("A policy denies {name}."))),
             Some(Action::Approve) => Ok(Admission::Hold),
             Some(Action::Allow) | None => Ok(Admission::Run),
         }
@@ -185,7 +183,7 @@ impl<'a> View<'a> {
                 "{name} is withheld: its server is pinned and has changed it. An admin can read the \
                  change with `toolyard server changes`, and accept it."
             );
-            return ToolError::new(ErrorKind::Denied, message);
+            return ToolError::denied(message);
         }
         let shown = self.positions().into_iter().map(|at| self.snapshot.specs[at].name.as_str());
         let unknown = unknown_tool(name, shown);

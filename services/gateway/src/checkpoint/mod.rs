@@ -129,7 +129,7 @@ impl Checkpoint {
         self.catalogue.resolve(request.tool, &context).await.map_err(|error| match error.kind {
             ErrorKind::Denied | ErrorKind::UnknownTool if request.form == Form::Upload => {
                 let message = format!("This upload counts as a call of {}. {error}", request.tool);
-                ToolError::new(ErrorKind::Denied, message)
+                ToolError::denied(message)
             }
             _ => error,
         })

@@ -10,10 +10,7 @@ use super::{
     Auth, AuthKind, Connections, Proof, Secret,
     table::{Connection, Held},
 };
-use crate::{
-    secrets::{denied, hash},
-    store::now,
-};
+use crate::{secrets::hash, store::now};
 
 /// The holder of a connection that serves every caller.
 pub(super) const SHARED: &str = "shared";
@@ -114,7 +111,10 @@ impl Access {
             }
             _ => "this credential is no person's. Sign in, or use a key that belongs to a person",
         };
-        Err(denied(format!("{} is called with each person's own account, and {who}.", self.source)))
+        Err(ToolError::denied(format!(
+            "{} is called with each person's own account, and {who}.",
+            self.source
+        )))
     }
 
     pub(crate) async fn connection(&self, holder: &str) -> Result<Option<Connection>, ToolError> {
@@ -254,7 +254,7 @@ impl Access {
         let link = self.link(holder);
         if self.is_per_person() {
             let message = format!("{cause} Open <{link}> to {remedy}, then repeat the request.");
-            denied(message).with_credential(CredentialFault::Wanted { link })
+            ToolError::denied(message).with_credential(CredentialFault::Wanted { link })
         } else if self.takes_connections() {
             ToolError::new(
                 ErrorKind::Upstream,

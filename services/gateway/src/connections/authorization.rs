@@ -13,7 +13,7 @@ use super::{
     discovery::{Authority, Discovered, Registration, discover, unusable},
     provider::{Failure, Provider, plain_code},
 };
-use crate::secrets::{denied, hash};
+use crate::secrets::hash;
 
 /// The backend's route that every authorization server sends the browser back to.
 const CALLBACK: &str = "/api/connections/oauth/callback";
@@ -98,7 +98,7 @@ impl Access {
         answer: Answer,
     ) -> Result<(), ToolError> {
         let foreign = || {
-            denied(
+            ToolError::denied(
                 "That authorization was begun by someone else, has been used, or took too long. Connect again.",
             )
         };
@@ -111,11 +111,13 @@ impl Access {
         if let Some((issuer, names_itself)) = attempt.issuer
             && answer.iss.map_or(names_itself, |named| named != issuer)
         {
-            return Err(denied("The answer is not from the authorization server that was asked."));
+            return Err(ToolError::denied(
+                "The answer is not from the authorization server that was asked.",
+            ));
         }
         let Some(code) = answer.code else {
             let error = answer.error.unwrap_or_default();
-            return Err(denied(format!(
+            return Err(ToolError::denied(format!(
                 "{} gave no access: it answered {}.",
                 self.source,
                 plain_code(&error)

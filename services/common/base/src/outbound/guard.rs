@@ -6,7 +6,7 @@ use std::{
 
 use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use toolyard_tools::{ErrorKind, ToolError};
+use toolyard_tools::ToolError;
 
 use crate::Settings;
 
@@ -92,7 +92,7 @@ pub(super) struct Refusal {
 
 impl From<Refusal> for ToolError {
     fn from(refusal: Refusal) -> Self {
-        Self::new(ErrorKind::Denied, refusal.to_string())
+        Self::denied(refusal.to_string())
     }
 }
 

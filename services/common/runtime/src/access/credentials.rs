@@ -12,8 +12,7 @@ use toolyard_proto::current::Refusal;
 use toolyard_tools::{Caller, ToolError};
 
 use super::{
-    AccessConfig, Oidc, SESSION_PREFIX, Tokens, now, refusal, scopes::AdvertisedScopes,
-    tokens::explain,
+    AccessConfig, Oidc, SESSION_PREFIX, Tokens, now, scopes::AdvertisedScopes, tokens::explain,
 };
 use crate::App;
 
@@ -73,7 +72,7 @@ impl Credentials {
             Some(keys) if session.starts_with(SESSION_PREFIX) => {
                 keys.check_key(session).await.map(Arc::new)
             }
-            _ => Err(refusal("The cookie holds no session. Sign in again.")),
+            _ => Err(ToolError::denied("The cookie holds no session. Sign in again.")),
         }
     }
 
@@ -97,10 +96,12 @@ impl Credentials {
         if !is_jwt {
             return match &self.keys {
                 Some(_) if credential.starts_with(SESSION_PREFIX) => {
-                    Err(refusal("A session is no bearer token. Create a key."))
+                    Err(ToolError::denied("A session is no bearer token. Create a key."))
                 }
                 Some(keys) => keys.check_key(credential).await,
-                None => Err(refusal("A tool service's own port takes only an admin's token.")),
+                None => {
+                    Err(ToolError::denied("A tool service's own port takes only an admin's token."))
+                }
             };
         }
         let header = jsonwebtoken::decode_header(credential).map_err(explain)?;

@@ -71,10 +71,6 @@ impl AccessConfig {
     }
 }
 
-fn refusal(message: impl Into<String>) -> toolyard_tools::ToolError {
-    toolyard_tools::ToolError::new(toolyard_tools::ErrorKind::Denied, message)
-}
-
 fn now() -> i64 {
     jsonwebtoken::get_current_timestamp().cast_signed()
 }

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use toolyard_base::outbound::{self, Redirects};
 use toolyard_tools::{Caller, ToolError};
 
-use super::{OidcConfig, refusal, scopes::AdvertisedScopes, tokens::explain};
+use super::{OidcConfig, scopes::AdvertisedScopes, tokens::explain};
 
 /// A key that the issuer withdraws stops working within this time.
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
@@ -55,7 +55,7 @@ impl Oidc {
             Some(sub) if sub.len() <= LONGEST_SUBJECT && !sub.contains(char::is_control) => {
                 Ok(claims)
             }
-            _ => Err(refusal("The token's `sub` is not a usable name.")),
+            _ => Err(ToolError::denied("The token's `sub` is not a usable name.")),
         }
     }
 
@@ -95,8 +95,9 @@ impl Oidc {
         self.refresh().await;
         let unreachable = "The token cannot be checked, as its issuer's keys cannot be fetched.";
         let keys = self.keys_younger_than(USABLE_FOR);
-        find(keys.ok_or_else(|| ToolError::unavailable(unreachable))?)
-            .ok_or_else(|| refusal("The token was not signed with one of its issuer's keys."))
+        find(keys.ok_or_else(|| ToolError::unavailable(unreachable))?).ok_or_else(|| {
+            ToolError::denied("The token was not signed with one of its issuer's keys.")
+        })
     }
 
     fn keys_younger_than(&self, age: Duration) -> Option<Arc<[Jwk]>> {

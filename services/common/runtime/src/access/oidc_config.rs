@@ -4,7 +4,6 @@ use serde_json::Value;
 use toolyard_tools::ToolError;
 use url::Url;
 
-use super::refusal;
 use crate::Settings;
 
 const ISSUER: &str = "TOOLYARD_OIDC_ISSUER";
@@ -63,7 +62,9 @@ impl OidcConfig {
         let name = |item: &Value| match item {
             Value::String(name) if !name.contains(char::is_control) => Ok(name.clone()),
             Value::Number(id) => Ok(id.to_string()),
-            _ => Err(refusal(format!("The claim `{claim}` is not a list of groups' names."))),
+            _ => Err(ToolError::denied(format!(
+                "The claim `{claim}` is not a list of groups' names."
+            ))),
         };
         let groups: Vec<String> = listed.iter().map(name).collect::<Result<_, _>>()?;
         match groups.iter().map(|group| group.len() + 3).sum::<usize>() {
@@ -74,7 +75,9 @@ impl OidcConfig {
 }
 
 fn too_many_groups() -> ToolError {
-    refusal("You are in more groups than a token can list. Have the issuer send only Toolyard's.")
+    ToolError::denied(
+        "You are in more groups than a token can list. Have the issuer send only Toolyard's.",
+    )
 }
 
 #[cfg(test)]

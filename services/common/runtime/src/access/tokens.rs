@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use toolyard_tools::{Caller, Scope, ToolError};
 
-use super::{now, refusal};
+use super::now;
 use crate::{Settings, secret};
 
 const AUDIENCE: &str = "toolyard";
@@ -88,7 +88,7 @@ impl Tokens {
 
 /// Why a JWT was refused, in words that quote nothing of it.
 pub(super) fn explain(error: jsonwebtoken::errors::Error) -> ToolError {
-    refusal(match error.kind() {
+    ToolError::denied(match error.kind() {
         ErrorKind::ExpiredSignature => "The token has expired.",
         ErrorKind::ImmatureSignature => "The token is not valid yet.",
         ErrorKind::InvalidAudience => "The token is for another audience.",

@@ -142,7 +142,7 @@ pub fn status_error(service: &str, status: &Status) -> ToolError {
         Code::InvalidArgument | Code::FailedPrecondition => ToolError::invalid(message),
         Code::NotFound => ToolError::not_found(message),
         Code::AlreadyExists => ToolError::conflict(message),
-        Code::PermissionDenied => ToolError::new(ErrorKind::Denied, message),
+        Code::PermissionDenied => ToolError::denied(message),
         Code::ResourceExhausted | Code::OutOfRange => ToolError::new(ErrorKind::TooLarge, message),
         // Tonic reports its own timeouts as cancellations.
         Code::Cancelled if message == TimeoutExpired(()).to_string() => {

@@ -13,10 +13,7 @@ use toolyard_tools::{JsonObject, Scope, ToolError};
 use url::Url;
 
 use super::{Authority, authorize::Asked};
-use crate::{
-    access::grants::Terms,
-    secrets::{self, denied},
-};
+use crate::{access::grants::Terms, secrets};
 
 /// Long enough to carry to another machine by hand.
 const LONGEST_CODE_LIFE: Duration = Duration::from_secs(5 * 60);
@@ -77,7 +74,7 @@ impl Authority {
     /// The request, less the scopes that this caller cannot give.
     fn asked_of(&self, by: &Identity, sealed: &str) -> Result<Asked, ToolError> {
         if by.caller().is_none_or(|caller| caller.person().is_none() || caller.is_limited()) {
-            return Err(denied(
+            return Err(ToolError::denied(
                 "A client acts for a person, and this key is no person's, or is limited. \
                  Sign out, and sign in as yourself.",
             ));

@@ -14,7 +14,7 @@ use oauth2::{
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use toolyard_runtime::http::{Json, read_body};
-use toolyard_tools::Caller;
+use toolyard_tools::{Caller, ToolError};
 
 use super::{
     Authority, LARGEST_MESSAGE,
@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     access::grants::{self, ClientTerms, Grant, Issue, Terms},
-    secrets::{self, denied},
+    secrets,
 };
 
 #[derive(Default, Deserialize)]
@@ -137,7 +137,7 @@ impl Authority {
             "The code or the refresh token was used before, so the client's access has ended.";
         self.callers.grants.revoke(&grant.id).await?;
         let entry = self.callers.audit.begin_for("replay", Some(&caller_of(grant, terms)));
-        let _ = entry.end::<()>(Err(denied(said)));
+        let _ = entry.end::<()>(Err(ToolError::denied(said)));
         Ok(Failure::grant(said))
     }
 }

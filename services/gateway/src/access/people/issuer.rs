@@ -9,10 +9,7 @@ use toolyard_tools::{Scope, ToolError};
 use super::{
     People, Person, PersonDefinition, REMOVED, add_alias, insert, person::USUAL_SCOPES, shut_out,
 };
-use crate::{
-    secrets::{denied, hash},
-    store::storable,
-};
+use crate::{secrets::hash, store::storable};
 
 const LONGEST_NAME: usize = 128;
 
@@ -54,7 +51,7 @@ impl IssuerRules {
             || groups.iter().any(|group| self.groups.contains(group))
             || domain.is_some_and(|domain| self.domains.contains(&domain));
         is_admitted.then_some(()).ok_or_else(|| {
-            denied(
+            ToolError::denied(
                 "Your account is not admitted to this Toolyard. An admin can add you, or admit your \
                  group (TOOLYARD_OIDC_ALLOWED_GROUPS) or the domain of your verified email address \
                  (TOOLYARD_OIDC_ALLOWED_DOMAINS).",
@@ -108,7 +105,7 @@ impl People {
         let Some(email) = &profile.email else { return Ok(()) };
         let any = sqlx::query("SELECT 1 FROM people WHERE id IS NULL AND record = $1");
         let any = any.bind(hash(&email.trim().to_lowercase())).fetch_optional(&self.pool);
-        any.await.map_err(read_error)?.map_or(Ok(()), |_| Err(denied(REMOVED)))
+        any.await.map_err(read_error)?.map_or(Ok(()), |_| Err(ToolError::denied(REMOVED)))
     }
 
     /// A person with the profile's address who has never signed in at this issuer. An address that

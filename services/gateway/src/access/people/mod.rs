@@ -21,7 +21,7 @@ use crate::{
     catalogue::no_such,
     connections,
     definitions::slug,
-    secrets::{self, denied},
+    secrets,
     store::{self, storable},
 };
 
@@ -80,7 +80,7 @@ impl People {
     pub(crate) async fn owning(&self, owner: &str) -> Result<Person, ToolError> {
         let row = select!("WHERE owner = $1 AND id IS NOT NULL").bind(storable(owner));
         let row = row.fetch_optional(&self.pool).await.map_err(read_error)?;
-        self.person(row.ok_or_else(|| denied(REMOVED))?)
+        self.person(row.ok_or_else(|| ToolError::denied(REMOVED))?)
     }
 
     pub(crate) async fn list(&self, cursor: &str, limit: u16) -> Result<PeoplePage, ToolError> {

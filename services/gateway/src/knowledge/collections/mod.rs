@@ -25,7 +25,6 @@ use super::{
 use crate::{
     access::people::People,
     paging::{Page, Paging},
-    secrets::denied,
 };
 
 const CALL_TIME: Duration = Duration::from_secs(60);
@@ -160,7 +159,9 @@ impl Collections {
         confirms: bool,
     ) -> Result<(), ToolError> {
         if !self.find(by, name).await?.may_write || by.caller().is_some_and(|it| it.is_limited()) {
-            return Err(denied("Only a collection's writers and admins may start a sync."));
+            return Err(ToolError::denied(
+                "Only a collection's writers and admins may start a sync.",
+            ));
         }
         self.syncs.request(name, confirms).await
     }
