@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
+use backon::{ExponentialBuilder, Retryable};
 use tokio::sync::{Mutex, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 use toolyard_tools::ToolError;
@@ -75,14 +76,18 @@ impl Registry {
     }
 
     async fn keep_importing(self: Arc<Self>, api: Arc<DeclaredApi>, tried: oneshot::Sender<()>) {
-        let (mut tried, mut pause) = (Some(tried), FIRST_RETRY);
-        while let Err(error) = self.sync_declared(&api).await {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(FIRST_RETRY)
+            .with_max_delay(SLOWEST_RETRY)
+            .without_max_times();
+        let mut tried = Some(tried);
+        let importing = (|| self.sync_declared(&api)).retry(backoff).notify(|error, _| {
             if tried.take().is_some() {
                 tracing::warn!(api = api.name(), %error, "cannot import an API; trying again");
             }
-            tokio::time::sleep(pause).await;
-            pause = SLOWEST_RETRY.min(2 * pause);
-        }
+        });
+        // It ends only when it succeeds.
+        _ = importing.await;
     }
 
     async fn show(&self, api: &DeclaredApi, source: Arc<Source>) {
