@@ -4,11 +4,13 @@
 //! a title. So a link is right before its target arrives, and after the target is replaced.
 
 mod addresses;
+mod neighbours;
 mod titles;
 
 use std::collections::BTreeSet;
 
 pub(crate) use addresses::address_within;
+pub(crate) use neighbours::Neighbour;
 pub(crate) use titles::{Titles, title_key};
 
 use crate::document::Document;

@@ -1,10 +1,8 @@
 //! A knowledge base of documents, searched by meaning, by word and along the links between them.
 
-mod archive;
 mod base;
 mod chunking;
 mod collection;
-mod collection_service;
 mod document;
 mod file_names;
 mod formats;
@@ -14,8 +12,6 @@ mod index;
 mod ingest;
 mod layout;
 mod maintenance;
-mod neighbours;
-mod resources;
 mod rights;
 mod samples;
 mod search;

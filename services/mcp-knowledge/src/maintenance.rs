@@ -2,6 +2,8 @@
 //!
 //! Each reports how many documents it has got through, and returns how many it wrote.
 
+mod archive;
+
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
@@ -9,8 +11,8 @@ use futures::TryStreamExt;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt, Lines};
 use toolyard_tools::{ErrorKind, ToolError};
 
+use self::archive::{Line, VERSION};
 use crate::Knowledge;
-use crate::archive::{Line, VERSION};
 use crate::base::KnowledgeBase;
 use crate::collection::DEFAULT;
 use crate::document::Document;

@@ -11,9 +11,8 @@ use toolyard_retrieval::{Embedder, Reranker};
 use toolyard_runtime::{App, Check, HealthCheck, Host, Service, Settings};
 
 use crate::base::KnowledgeBase;
-use crate::collection_service::Collections;
 use crate::formats::Parser;
-use crate::grpc::Ingest;
+use crate::grpc::{Collections, Ingest};
 use crate::index::SearchIndex;
 use crate::store::Store;
 use crate::store::neo4j::{Neo4jConfig, Neo4jStore};

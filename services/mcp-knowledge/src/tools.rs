@@ -1,6 +1,7 @@
 //! The knowledge base's tools.
 
 mod reading;
+mod resources;
 mod searching;
 mod writing;
 
@@ -9,11 +10,11 @@ use std::sync::Arc;
 use toolyard_tools::{CallContext, LocalTools, Tool};
 
 use self::reading::{get_document, list_documents};
+use self::resources::DocumentResources;
 use self::searching::{query, search_similar_content};
 use self::writing::{add_document, delete_document};
 use crate::base::KnowledgeBase;
 use crate::document::clean_tags;
-use crate::resources::DocumentResources;
 use crate::rights::View;
 use crate::store::Result;
 

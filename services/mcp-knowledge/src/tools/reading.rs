@@ -13,8 +13,8 @@ use toolyard_tools::{CallContext, ErrorKind, ToolError};
 use super::view;
 use crate::base::{KnowledgeBase, changed};
 use crate::document::Label;
+use crate::graph::Neighbour;
 use crate::layout::Layout;
-use crate::neighbours::Neighbour;
 use crate::rights::View;
 use crate::store::{Result, Revision, Summary};
 

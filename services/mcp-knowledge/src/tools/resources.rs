@@ -11,7 +11,7 @@ use crate::base::{KnowledgeBase, changed};
 use crate::document::TextFormat;
 use crate::store::{PART_BYTES, Result, Summary};
 
-pub(crate) struct DocumentResources(pub Arc<KnowledgeBase>);
+pub(super) struct DocumentResources(pub Arc<KnowledgeBase>);
 
 #[async_trait]
 impl Resources for DocumentResources {

@@ -10,11 +10,11 @@ use crate::collection::{Collection, DEFAULT};
 use crate::document::{Chunk, Document, Origin, check_id, clean_tags, clean_title};
 use crate::store::{vector_from_bytes, vector_to_bytes};
 
-pub(crate) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Line {
+pub(super) enum Line {
     /// The header. The rest of it is optional, so that a newer version can always be told.
     ToolyardKnowledge {
         version: u32,
@@ -35,7 +35,7 @@ pub(crate) enum Line {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Archived {
+pub(super) struct Archived {
     document_id: String,
     /// Version 1 has none of these three.
     collection: Option<String>,
