@@ -98,6 +98,6 @@ eval: build
 	$(WITH_MODEL) python3 -B scripts/eval/tools.py $(TOOLYARD) "$(DATA)"
 
 bench:
-	cargo build --locked --release --workspace --bin toolyard --bin mcp-math --bin toolyard-bench
+	cargo build --locked --release --package toolyard --package toolyard-bench
 	TOOLYARD_MODEL_DIR="$$($(TARGET)/release/toolyard model fetch)" \
 		scripts/bench.sh $(TARGET)/release $(if $(DATA),--data "$(DATA)") $(BENCH_FLAGS)

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from string import Template
@@ -20,7 +20,7 @@ MANY_TOOLS = 10_000
 
 def direct(bench: Bench, report: Report) -> None:
     with (
-        bench.server(bench.binaries / "mcp-math", "--port", **_alone(bench)) as math,
+        _math_alone(bench) as math,
         bench.server(bench.helper, "bare-rmcp") as bare,
         bench.server(*peer("fastmcp_tool.py")) as fastmcp,
     ):
@@ -43,6 +43,8 @@ def direct(bench: Bench, report: Report) -> None:
         for name, target in (("bare rmcp", 0.8), ("FastMCP", 30)):
             ratio = own.per_second / results[f"{name}, {revision}"].per_second
             report.at_least(f"`add_numbers` at {revision}, to {name}", target, ratio)
+        cheaper = results[f"FastMCP, {revision}"].cpu_ms / own.cpu_ms
+        report.ratio(f"CPU for each call of FastMCP, to `add_numbers` at {revision}", cheaper)
     report.at_most("Memory of mcp-math under load", 25, own.memory_mb, "MB")
 
 
@@ -51,9 +53,7 @@ def gateway(bench: Bench, report: Report) -> None:
         upstream = started.enter_context(nginx(bench, "upstream"))
         proxy = started.enter_context(nginx(bench, "proxy", upstream=str(upstream.port)))
         fastmcp = started.enter_context(bench.server(*peer("fastmcp_proxy.py"), upstream.url))
-        math = started.enter_context(
-            bench.server(bench.binaries / "mcp-math", "--port", **_alone(bench))
-        )
+        math = started.enter_context(_math_alone(bench))
         relayed = Plan(f"{proxy.url}/pets/p1", [Case("", '{"id":"p1","name":"Rex"')])
         plans = {
             "nginx `proxy_pass`": (relayed, proxy),
@@ -62,7 +62,7 @@ def gateway(bench: Bench, report: Report) -> None:
         }
         variants = {
             "": ("none", 0),
-            ", auth on": ("required", 0),
+            ", signed in": ("required", 0),
             ", 10,000 tools": ("none", MANY_TOOLS),
         }
         for variant, (auth, more_tools) in variants.items():
@@ -78,8 +78,14 @@ def gateway(bench: Bench, report: Report) -> None:
         return results[own].per_second / results[other].per_second
 
     rest, grpc = "`execute` of a REST tool", "`execute` of `add_numbers`"
-    report.at_least(f"{rest}, to FastMCP's proxy", 30, ratio(rest, "FastMCP's OpenAPI proxy"))
-    report.ratio(f"{rest}, to nginx `proxy_pass`", ratio(rest, "nginx `proxy_pass`"))
+    signed_in, fastmcps = f"{rest}, signed in", "FastMCP's OpenAPI proxy"
+    report.at_least(f"{rest}, to FastMCP's proxy", 30, ratio(rest, fastmcps))
+    for own in (rest, signed_in):
+        cheaper = results[fastmcps].cpu_ms / results[own].cpu_ms
+        report.ratio(f"CPU for each call of FastMCP's proxy, to {own}", cheaper)
+    to_nginx = ratio(signed_in, "nginx `proxy_pass`")
+    report.at_least(f"{signed_in} and audited, to nginx `proxy_pass`", 0.4, to_nginx)
+    report.at_most("Memory of the whole stack under calls", 250, results[signed_in].memory_mb, "MB")
     report.at_least(f"{grpc}, to the direct call", 0.25, ratio(grpc, "`add_numbers` on mcp-math"))
     for variant in filter(None, variants):
         for kind in (rest, grpc):
@@ -123,22 +129,27 @@ def nginx(bench: Bench, role: str, **values: str) -> Iterator[Running]:
 
 @contextmanager
 def whole_stack(
-    bench: Bench, upstream: Running, auth: str, more_tools: int, **settings: str
+    bench: Bench, upstream: Running | None, auth: str, more_tools: int, **settings: str
 ) -> Iterator[tuple[Running, dict[str, str]]]:
-    """A whole stack that knows the upstream, and the headers that a caller of it needs."""
+    """A whole stack that knows the upstream, if any, and the headers that a person needs."""
     toolyard = bench.toolyard(TOOLYARD_AUTH=auth, **settings)
     with bench.up(toolyard) as stack:
         admin, headers = stack.service(GATEWAY), {}
         if auth == "required":
             admin = replace(admin, credential=toolyard.output("token"))
-            key = admin.post("/keys", name="bench", scopes=["read"])["key"]
+            person = admin.post("/people", name="Bench")["id"]
+            key = admin.post("/keys", name="bench", person=person, scopes=["read"])["key"]
             headers["authorization"] = f"Bearer {key}"
-        admin.post("/apis", **pets_api(upstream))
-        if more_tools and admin.post("/apis", **pets_api(upstream, more_tools))["skipped"]:
-            raise SystemExit("some of the tools were not registered")
+        if upstream:
+            admin.post("/apis", **pets_api(upstream))
+            if more_tools and admin.post("/apis", **pets_api(upstream, more_tools))["skipped"]:
+                raise SystemExit("some of the tools were not registered")
         stack.wait_until_idle()
         yield stack, headers
+        if admin.get("/audit?action=gap")["total"]:
+            raise SystemExit("the audit trail did not keep up")
 
 
-def _alone(bench: Bench) -> dict[str, str]:
-    return bench.toolyard(TOOLYARD_GRPC_PORT="0").environment()
+def _math_alone(bench: Bench) -> AbstractContextManager[Running]:
+    toolyard = bench.toolyard(TOOLYARD_GRPC_PORT="0")
+    return bench.server(toolyard.binary, "serve", "mcp-math", "--port", **toolyard.environment())

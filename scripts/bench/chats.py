@@ -18,13 +18,13 @@ MODEL_MS = 2000
 def streamed(bench: Bench, report: Report) -> None:
     with (
         bench.server(bench.helper, "model") as model,
-        bench.up(bench.toolyard(**settings(model))) as stack,
+        whole_stack(bench, None, "required", 0, **settings(model)) as (stack, headers),
     ):
-        stack.wait_until_idle()
-        name = f"{CHATS} chats at once"
-        results = in_turn({name: partial(load, bench, plan(stack), stack.process)})
+        name, chats = f"{CHATS} chats at once, signed in", plan(stack).with_headers(**headers)
+        results = in_turn({name: partial(load, bench, chats, stack.process)})
     report.table(results, "Chats")
-    report.at_most(f"p99 of {name}, to the model's time", 1.1, results[name].p99_ms / MODEL_MS)
+    report.at_most(f"p99 of {name}, to the model's time", 1.15, results[name].p99_ms / MODEL_MS)
+    report.at_most("Memory of the whole stack under chats", 250, results[name].memory_mb, "MB")
 
 
 def among_many_tools(bench: Bench, report: Report) -> None:
