@@ -189,6 +189,7 @@ impl Service for Gateway {
             grants: Grants(pool.clone()),
             audit: audit.clone(),
             sign_in_life: self.sign_in_life,
+            second_looks: Arc::default(),
         };
         let kept = KeptResults { pool: pool.clone(), vault: vault.clone() };
         tokio::spawn(host.stopping().run_until_cancelled_owned(kept.clone().keep_pruning()));

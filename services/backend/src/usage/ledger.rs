@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use sqlx::{AnyConnection, AnyPool};
-use toolyard_tools::Caller;
+use toolyard_runtime::SharedReads;
+use toolyard_tools::{Caller, ToolError};
 
-use super::{Usage, between_lines, today};
+use super::{Budgets, Usage, between_lines, today};
 
 /// The longest that spending waits, and so the most that a crash can lose.
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -18,6 +19,7 @@ pub(crate) struct Ledger {
     /// By day, owner and model. In this order replicas lock rows, so that they cannot deadlock.
     waiting: Mutex<BTreeMap<[String; 3], Line>>,
     writing: tokio::sync::Mutex<()>,
+    rooms: SharedReads<Caller, Result<bool, ToolError>>,
 }
 
 #[derive(Default)]
@@ -39,7 +41,17 @@ impl Line {
 
 impl Ledger {
     pub(crate) fn new(pool: AnyPool) -> Self {
-        Self { pool, waiting: Mutex::default(), writing: Default::default() }
+        Self {
+            pool,
+            waiting: Mutex::default(),
+            writing: Default::default(),
+            rooms: SharedReads::default(),
+        }
+    }
+
+    /// Whether the caller has a budget at all.
+    pub(super) async fn require_room(&self, caller: &Caller) -> Result<bool, ToolError> {
+        self.rooms.get(caller.clone(), Budgets(&self.pool).require_room(caller)).await
     }
 
     pub(crate) async fn keep_flushing(self: Arc<Self>) {

@@ -68,7 +68,7 @@ impl Account<'_> {
     /// Fails if a budget of the caller's is spent, and says whether the caller has one.
     pub(crate) async fn require_room(&self) -> Result<bool, ToolError> {
         match self.caller.filter(|_| self.spends_tokens) {
-            Some(caller) => Budgets(&self.ledger.pool).require_room(caller).await,
+            Some(caller) => self.ledger.require_room(caller).await,
             None => Ok(false),
         }
     }

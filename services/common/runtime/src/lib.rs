@@ -18,6 +18,7 @@ mod metrics;
 mod secret;
 mod server;
 mod service;
+mod shared_reads;
 mod status;
 pub mod telemetry;
 
@@ -28,6 +29,8 @@ pub use mcp_client::McpToolset;
 pub use metrics::ModelMetrics;
 pub use server::{Listeners, Server, Started};
 pub use service::{App, Host, Service};
+#[doc(hidden)]
+pub use shared_reads::SharedReads;
 pub use status::StackStatus;
 pub use toolyard_base::{
     Check, HealthCheck, ServiceStatus, Settings, SettingsError, TOOL_REQUEST_HEADER, VERSION,

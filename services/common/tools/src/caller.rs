@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::ToolError;
 
 /// Who makes a call, and what their credential allows. The default may do nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Caller {
     /// Owns conversations, sessions and approvals: `person:…`, or for a credential that is no

@@ -1,10 +1,10 @@
 //! Turns a key, a session, an OAuth token or an issuer's subject into its caller.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use toolyard_proto::current::Refusal;
-use toolyard_runtime::{KeyCheck, Service, people::Doorkeeper};
+use toolyard_runtime::{KeyCheck, Service, SharedReads, people::Doorkeeper};
 use toolyard_tools::{Caller, ToolError};
 
 use super::{
@@ -29,7 +29,11 @@ pub(crate) struct Callers {
     pub(crate) audit: Audit,
     /// How long a browser or a client stays signed in.
     pub(crate) sign_in_life: Duration,
+    pub(crate) second_looks: Arc<SecondLooks>,
 }
+
+/// By the caller, and whether the call is approved.
+type SecondLooks = SharedReads<(Caller, bool), Result<Caller, ToolError>>;
 
 impl Callers {
     /// The caller as it is now, for a call that comes long after the door: in a turn, or approved.
@@ -40,6 +44,11 @@ impl Callers {
         caller: &Caller,
         is_approved: bool,
     ) -> Result<Caller, ToolError> {
+        let look = self.look_again(caller, is_approved);
+        self.second_looks.get((caller.clone(), is_approved), look).await
+    }
+
+    async fn look_again(&self, caller: &Caller, is_approved: bool) -> Result<Caller, ToolError> {
         let (credential, mut owner) = (caller.credential(), None);
         if let Some(id) = credential.strip_prefix(keys::CALLER_PREFIX) {
             let key = self.keys.read(id).await?;

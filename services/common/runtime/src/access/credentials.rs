@@ -14,7 +14,7 @@ use toolyard_tools::{Caller, ToolError};
 use super::{
     AccessConfig, Oidc, SESSION_PREFIX, Tokens, now, scopes::AdvertisedScopes, tokens::explain,
 };
-use crate::App;
+use crate::{App, SharedReads};
 
 /// How long a revoked key can go on working.
 const REMEMBERED_FOR: Duration = Duration::from_secs(2);
@@ -45,6 +45,8 @@ pub(super) struct Credentials {
     scopes: AdvertisedScopes,
     /// By the credential's hash, with the time when it was checked.
     remembered: Mutex<LruCache<[u8; 32], Checked>>,
+    checks: SharedReads<[u8; 32], Result<Arc<Caller>, ToolError>>,
+    session_checks: SharedReads<[u8; 32], Result<Arc<Caller>, ToolError>>,
 }
 
 type Checked = (Instant, Arc<Caller>);
@@ -63,6 +65,8 @@ impl Credentials {
             oidc: oidc.map(Oidc::new).transpose()?,
             scopes: config.scopes.clone(),
             remembered: Mutex::new(LruCache::sparse(MOST_REMEMBERED)),
+            checks: SharedReads::default(),
+            session_checks: SharedReads::default(),
         })
     }
 
@@ -70,25 +74,35 @@ impl Credentials {
     pub(super) async fn identify_session(&self, session: &str) -> Result<Arc<Caller>, ToolError> {
         match &self.keys {
             Some(keys) if session.starts_with(SESSION_PREFIX) => {
-                keys.check_key(session).await.map(Arc::new)
+                let check = async { keys.check_key(session).await.map(Arc::new) };
+                Box::pin(self.session_checks.get(Sha256::digest(session).into(), check)).await
             }
             _ => Err(ToolError::denied("The cookie holds no session. Sign in again.")),
         }
     }
 
     pub(super) async fn identify(&self, credential: &str) -> Result<Arc<Caller>, ToolError> {
-        let hash = Sha256::digest(credential).into();
-        let known = self.remembered.lock().get(&hash).cloned();
-        if let Some((checked, caller)) = known
-            && checked.elapsed() < REMEMBERED_FOR
-            && caller.expires_at.is_none_or(|end| now() < end)
-        {
+        let hash: [u8; 32] = Sha256::digest(credential).into();
+        if let Some(caller) = self.recall(&hash) {
             return Ok(caller);
         }
-        let checked = Instant::now();
-        let caller = Arc::new(self.check(credential).await?);
-        self.remembered.lock().put(hash, (checked, caller.clone()));
-        Ok(caller)
+        let check = async {
+            // The check that this one waited for may have settled it.
+            if let Some(caller) = self.recall(&hash) {
+                return Ok(caller);
+            }
+            let checked = Instant::now();
+            let caller = Arc::new(self.check(credential).await?);
+            self.remembered.lock().put(hash, (checked, caller.clone()));
+            Ok(caller)
+        };
+        Box::pin(self.checks.get(hash, check)).await
+    }
+
+    fn recall(&self, hash: &[u8; 32]) -> Option<Arc<Caller>> {
+        let (checked, caller) = self.remembered.lock().get(hash).cloned()?;
+        let is_current = caller.expires_at.is_none_or(|end| now() < end);
+        (is_current && checked.elapsed() < REMEMBERED_FOR).then_some(caller)
     }
 
     async fn check(&self, credential: &str) -> Result<Caller, ToolError> {
