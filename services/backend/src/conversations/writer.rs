@@ -1,13 +1,15 @@
 //! Saves turns. Those that are saved together share one commit, and so one wait for the disk.
 
-use jiff::Timestamp;
-use sqlx::{AnyConnection, AnyPool};
+mod commit;
+
+use sqlx::AnyPool;
 use tokio::sync::{mpsc, oneshot};
 use toolyard_sql::store_error;
 use toolyard_tools::{Caller, ToolError};
-use tracing::{Instrument, Span};
+use tracing::Span;
 
-use super::{Exchange, unknown};
+use self::commit::commit;
+use super::Exchange;
 use crate::{
     model::Entry,
     open_turns::{OpenRow, TurnPlace},
@@ -101,84 +103,6 @@ async fn keep_writing(pool: AnyPool, mut waiting: mpsc::Receiver<Save>) {
             let _ = save.done.send(outcome);
         }
     }
-}
-
-async fn commit(pool: &AnyPool, saves: &[Save]) -> sqlx::Result<Vec<Saved>> {
-    let (mut transaction, mut outcomes) = (pool.begin().await?, Vec::new());
-    for save in saves {
-        outcomes.push(write(&mut transaction, save).instrument(save.span.clone()).await?);
-    }
-    transaction.commit().await.map(|()| outcomes)
-}
-
-async fn write(connection: &mut AnyConnection, save: &Save) -> sqlx::Result<Saved> {
-    let place = take_place(connection, save).await?;
-    match (&place, &save.placing) {
-        (None, Placing::First(_)) => return Ok(Err(taken_over())),
-        (None, Placing::Last(id) | Placing::At(TurnPlace { conversation_id: id, .. })) => {
-            return Ok(Err(unknown(id)));
-        }
-        _ => {}
-    }
-    if let Some(open) = &save.open
-        && !open.write(connection, &save.owner, place.as_ref()).await?
-    {
-        return Ok(Err(taken_over()));
-    }
-    if let Some(TurnPlace { conversation_id, number }) = &place {
-        sqlx::query(
-            "INSERT INTO turns (conversation_id, number, exchange, transcript) \
-             VALUES ($1, $2, $3, $4) ON CONFLICT (conversation_id, number) \
-             DO UPDATE SET exchange = excluded.exchange, transcript = excluded.transcript",
-        )
-        .bind(conversation_id)
-        .bind(number)
-        .bind(&save.exchange)
-        .bind(&save.transcript)
-        .execute(connection)
-        .await?;
-    }
-    Ok(Ok(place))
-}
-
-/// Locks the turn's conversation. `None` if it has none, or cannot have the one that it names.
-async fn take_place(
-    connection: &mut AnyConnection,
-    save: &Save,
-) -> sqlx::Result<Option<TurnPlace>> {
-    let (conversation_id, statement) = match &save.placing {
-        Placing::Nowhere => return Ok(None),
-        Placing::First(id) => (
-            id,
-            "INSERT INTO conversations (created_at, updated_at, id, owner, title, credential, turns) \
-             VALUES ($1, $1, $2, $3, $4, $5, 1) ON CONFLICT (id) DO NOTHING RETURNING turns",
-        ),
-        Placing::Last(id) => (
-            id,
-            "UPDATE conversations SET turns = turns + 1, updated_at = $1 \
-             WHERE id = $2 AND owner = $3 RETURNING turns",
-        ),
-        Placing::At(place) => (
-            &place.conversation_id,
-            "UPDATE conversations SET updated_at = $1 WHERE id = $2 AND owner = $3 \
-             RETURNING CAST($4 AS BIGINT)",
-        ),
-    };
-    let query = sqlx::query_scalar(statement)
-        .bind(Timestamp::now().as_microsecond())
-        .bind(conversation_id)
-        .bind(&save.owner);
-    let query = match &save.placing {
-        Placing::First(_) => query.bind(&save.title).bind(&save.credential),
-        Placing::At(place) => query.bind(place.number),
-        Placing::Nowhere | Placing::Last(_) => query,
-    };
-    let number = query.fetch_optional(connection).await?;
-    Ok(number.map(|number| TurnPlace { conversation_id: conversation_id.clone(), number }))
-}
-
-fn taken_over() -> ToolError {
-    ToolError::conflict("Another request has taken the turn over.")
 }
 
 fn title(message: &str) -> String {

@@ -19,6 +19,10 @@ use secrecy::{ExposeSecret, SecretString};
 use sqlx::AnyPool;
 use toolyard_base::{Check, HealthCheck, Settings};
 
+/// Each statement is a round trip, but SQLite takes quadratic time to bind one's parameters.
+#[doc(hidden)]
+pub const ROWS_IN_A_STATEMENT: usize = 16;
+
 /// Where a deployment keeps its SQL stores: PostgreSQL if `DATABASE_URL` is set, else SQLite files.
 pub enum Database {
     Sqlite { folder: PathBuf },
@@ -68,6 +72,16 @@ pub async fn note_samples(pool: &AnyPool) -> sqlx::Result<()> {
         .execute(pool)
         .await
         .map(drop)
+}
+
+/// What follows `VALUES` in a statement that inserts several rows, as in `($1,$2),($3,$4)`.
+#[doc(hidden)]
+pub fn placeholders(rows: usize, columns: usize) -> String {
+    let row = |row: usize| {
+        let places: Vec<_> = (1..=columns).map(|n| format!("${}", row * columns + n)).collect();
+        format!("({})", places.join(","))
+    };
+    (0..rows).map(row).collect::<Vec<_>>().join(",")
 }
 
 struct Ping(AnyPool);

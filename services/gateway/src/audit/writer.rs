@@ -1,12 +1,13 @@
 //! Stores records in batches. Writes that wait together share one commit.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde_json::json;
 use sqlx::{AnyPool, AssertSqlSafe};
 use tokio::sync::{mpsc, oneshot};
+use toolyard_sql::{ROWS_IN_A_STATEMENT, placeholders};
 use toolyard_tools::ToolError;
 
 use super::{Outcome, Record};
@@ -17,8 +18,6 @@ const INTERVAL: Duration = Duration::from_millis(250);
 const MOST_WAITING: usize = 50_000;
 const MOST_FLUSHES: usize = 4096;
 const COLUMNS: usize = 10;
-/// SQLite takes quadratic time to bind a statement's parameters.
-const ROWS_IN_A_STATEMENT: usize = 16;
 
 #[derive(Clone)]
 pub(super) struct Writer {
@@ -110,8 +109,11 @@ async fn store(pool: &AnyPool, batch: &Waiting) -> sqlx::Result<()> {
         return Ok(());
     }
     let mut transaction = pool.begin().await?;
+    let mut statements = HashMap::<usize, Arc<str>>::new();
     for rows in records.chunks(ROWS_IN_A_STATEMENT) {
-        let mut query = sqlx::query(AssertSqlSafe(insert_statement(rows.len())));
+        let statement =
+            statements.entry(rows.len()).or_insert_with(|| insert_statement(rows.len()).into());
+        let mut query = sqlx::query(AssertSqlSafe(statement.clone()));
         for value in rows.iter().flat_map(|record| columns(record)) {
             query = query.bind(value);
         }
@@ -121,15 +123,11 @@ async fn store(pool: &AnyPool, batch: &Waiting) -> sqlx::Result<()> {
 }
 
 fn insert_statement(rows: usize) -> String {
-    let row = |row: usize| {
-        let places: Vec<_> = (1..=COLUMNS).map(|n| format!("${}", row * COLUMNS + n)).collect();
-        format!("({})", places.join(","))
-    };
     format!(
         "INSERT INTO audit (id, caller, caller_name, credential, action, tool, outcome, trace_id, script, record) \
          VALUES {} ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome, \
          script = excluded.script, record = excluded.record",
-        (0..rows).map(row).collect::<Vec<_>>().join(",")
+        placeholders(rows, COLUMNS)
     )
 }
 
