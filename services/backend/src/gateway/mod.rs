@@ -2,6 +2,7 @@
 
 pub(crate) mod ingest;
 mod people;
+mod tools;
 
 use std::time::Duration;
 
@@ -21,6 +22,8 @@ use toolyard_runtime::{
     },
 };
 use toolyard_tools::{CallContext, Effect, ToolError, ToolSpec};
+
+pub(crate) use self::tools::{LARGEST_KEPT_TOOL, MOST_KEPT_TOOLS, offered_tool};
 
 pub(crate) const GATEWAY_PORT: u16 = 8080;
 const NAME: &str = "gateway";

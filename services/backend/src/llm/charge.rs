@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use super::{draft::Usage, failure::Failure};
+use super::{dialogue::Dialogue, draft::Usage, failure::Failure, tools::Tool};
 use crate::model::{Prompt, Step};
 
 /// About what English takes.
@@ -14,15 +14,19 @@ const BYTES_IN_A_TOKEN: usize = 4;
 /// count, so that neither a silent server nor hanging up before the count gets round a budget.
 pub(super) struct Charge<'a> {
     prompt: Prompt<'a>,
-    system: &'a str,
+    dialogue: &'a Dialogue<'a>,
     written: &'a AtomicUsize,
     reported: Usage,
 }
 
 impl<'a> Charge<'a> {
     /// `written` counts the bytes of text that are streamed.
-    pub(super) fn new(prompt: Prompt<'a>, system: &'a str, written: &'a AtomicUsize) -> Self {
-        Self { prompt, system, written, reported: Usage::default() }
+    pub(super) fn new(
+        prompt: Prompt<'a>,
+        dialogue: &'a Dialogue<'a>,
+        written: &'a AtomicUsize,
+    ) -> Self {
+        Self { prompt, dialogue, written, reported: Usage::default() }
     }
 
     pub(super) fn settle(mut self, reported: Usage, outcome: &Result<Step, Failure>) {
@@ -44,12 +48,11 @@ impl<'a> Charge<'a> {
 
 impl Drop for Charge<'_> {
     fn drop(&mut self) {
-        let Prompt { transcript, tools, meter, .. } = self.prompt;
+        let Prompt { transcript, meter, .. } = self.prompt;
         let input = self.reported.input.unwrap_or_else(|| {
-            let tools = tools
-                .iter()
-                .map(|it| it.description.len() + json!(it.input_schema).to_string().len());
-            tokens(self.system.len() + json!(transcript).to_string().len() + tools.sum::<usize>())
+            let Dialogue { system, tools, .. } = self.dialogue;
+            let tools: usize = tools.iter().map(Tool::size).sum();
+            tokens(system.len() + json!(transcript).to_string().len() + tools)
         });
         meter.add(
             input,

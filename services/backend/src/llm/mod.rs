@@ -71,7 +71,7 @@ impl LanguageModel {
         dialogue: &Dialogue<'_>,
         (text, written): (TextSink<'_>, &AtomicUsize),
     ) -> Result<Step, Failure> {
-        let charge = Charge::new(prompt, &dialogue.system, written);
+        let charge = Charge::new(prompt, dialogue, written);
         let observation = self.observer.begin(&self.config, prompt);
         let ask = Ask { dialogue, config: &self.config, stream: text.is_some() };
         let mut draft = Draft::new(text, &self.config);

@@ -3,42 +3,102 @@
 //! One schema or name that a provider dislikes fails the whole request. What is loosened here is
 //! still enforced when the tool is called.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::{Arc, LazyLock},
+};
 
+use lru::LruCache;
+use parking_lot::Mutex;
 use schemars::{
     Schema,
     transform::{RecursiveTransform, Transform},
 };
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 use toolyard_tools::{ArgumentNames, JsonObject, ToolSpec};
 
-use crate::model::ToolCall;
+use crate::{
+    gateway::{LARGEST_KEPT_TOOL, MOST_KEPT_TOOLS},
+    model::ToolCall,
+};
 
 const LONGEST_NAME: usize = 64;
 const HASH_SUFFIX: usize = "_12345678".len();
 
+/// By the address of the tool's own schema, which each entry holds so that no other can have it.
+static INPUTS: LazyLock<Mutex<LruCache<usize, Arc<Input>>>> =
+    LazyLock::new(|| Mutex::new(LruCache::new(MOST_KEPT_TOOLS)));
+
 /// A tool as a model is shown it.
 pub(super) struct Tool<'a> {
-    pub(super) name: String,
-    pub(super) description: &'a str,
-    pub(super) schema: Value,
-    real_name: &'a str,
+    name: String,
+    spec: &'a ToolSpec,
+    input: Arc<Input>,
+}
+
+/// What a model is shown of a tool's arguments. Each step sends it, so it is written once.
+struct Input {
+    schema: Box<RawValue>,
     arguments: ArgumentNames,
+    _own_schema: Arc<JsonObject>,
+}
+
+/// A tool's name, description and schema, as JSON.
+pub(super) struct Declaration<'a> {
+    tool: &'a Tool<'a>,
+    schema_field: &'static str,
 }
 
 impl<'a> Tool<'a> {
     pub(super) fn declare(spec: &'a ToolSpec) -> Self {
-        let mut schema = acceptable(&spec.input_schema);
+        Self { name: wire_name(&spec.name), spec, input: Input::of(&spec.input_schema) }
+    }
+
+    pub(super) fn with_schema_as(&self, schema_field: &'static str) -> Declaration<'_> {
+        Declaration { tool: self, schema_field }
+    }
+
+    /// The bytes of its description and schema.
+    pub(super) fn size(&self) -> usize {
+        self.spec.description.len() + self.input.schema.get().len()
+    }
+}
+
+impl Input {
+    fn of(own_schema: &Arc<JsonObject>) -> Arc<Self> {
+        let address = Arc::as_ptr(own_schema).addr();
+        if let Some(input) = INPUTS.lock().get(&address) {
+            return input.clone();
+        }
+        let mut schema = acceptable(own_schema);
         let arguments = ArgumentNames::of(&schema);
         arguments.rename(&mut schema);
-        Self {
-            name: wire_name(&spec.name),
-            description: &spec.description,
-            schema: schema.into(),
-            real_name: &spec.name,
-            arguments,
+        let input =
+            Arc::new(Self { schema: written(&schema), arguments, _own_schema: own_schema.clone() });
+        if input.schema.get().len() <= LARGEST_KEPT_TOOL {
+            INPUTS.lock().put(address, input.clone());
         }
+        input
     }
+}
+
+impl Serialize for Declaration<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("name", &self.tool.name)?;
+        fields.serialize_entry("description", &self.tool.spec.description)?;
+        fields.serialize_entry(self.schema_field, &self.tool.input.schema)?;
+        fields.end()
+    }
+}
+
+/// JSON that goes into a request as it is.
+pub(super) fn written(json: &impl Serialize) -> Box<RawValue> {
+    to_raw_value(json).expect("its keys are all text")
 }
 
 /// MCP allows names that providers do not, such as `files.read` or `3d_print`.
@@ -62,9 +122,9 @@ pub(super) fn wire_name(name: &str) -> String {
 /// Gives a call the names that its tool knows.
 pub(super) fn restore_names(call: &mut ToolCall, offered: &[Tool<'_>]) {
     let Some(tool) = offered.iter().find(|tool| tool.name == call.name) else { return };
-    call.name = tool.real_name.to_owned();
+    call.name.clone_from(&tool.spec.name);
     if let Value::Object(arguments) = &mut call.arguments
-        && let Err(clash) = tool.arguments.restore(arguments)
+        && let Err(clash) = tool.input.arguments.restore(arguments)
     {
         // As with garbled arguments, the call does not run, and its error quotes this text.
         call.arguments = clash.message.into();

@@ -20,6 +20,8 @@ use super::{
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_ERROR_BODY: usize = 64 << 10;
+/// What is read before other tasks get their turn.
+const BYTES_IN_A_TURN: usize = 16 << 10;
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 pub(super) struct Transport(reqwest::Client);
@@ -39,7 +41,7 @@ impl Transport {
         if let Some((name, value)) = request.query {
             url.query_pairs_mut().append_pair(name, value);
         }
-        let post = self.0.post(url).json(&request.body);
+        let post = self.0.post(url).json(&request);
         drop(request);
         // Some servers that check no key still want one.
         let key = config.key.as_ref().map_or("none", |key| key.secret.expose_secret());
@@ -101,7 +103,9 @@ pub(super) async fn read(
         limit.check(received)?;
         framer.push(&piece, &mut |frame| take(frame, draft))?;
         // A server that sends faster than we read would never leave this task waiting.
-        tokio::task::yield_now().await;
+        if received / BYTES_IN_A_TURN != (received - piece.len()) / BYTES_IN_A_TURN {
+            tokio::task::yield_now().await;
+        }
     }
     draft.ending.take().ok_or(if has_begun { Failure::BrokeOff } else { Failure::Unreadable })
 }

@@ -1,11 +1,14 @@
 //! What a turn puts before its model: which tools, and which instructions.
 
 use toolyard_proto::current::OfferRequest;
-use toolyard_runtime::grpc::{decode_tool, encode_context};
+use toolyard_runtime::grpc::encode_context;
 use toolyard_tools::{CallContext, ToolError, ToolList, ToolSpec};
 
 use super::{Access, Turn, check::behind_execute};
-use crate::model::{Entry, ToolCall};
+use crate::{
+    gateway::offered_tool,
+    model::{Entry, ToolCall},
+};
 
 /// A message such as "and in Oslo?" means little without the one before it.
 const MESSAGES_IN_A_QUERY: usize = 2;
@@ -46,7 +49,7 @@ impl Turn<'_> {
         };
         let offered = gateway.offer(asked, context).await?;
         let has_discovery = !offered.discovery.is_empty();
-        let tools = offered.tools.into_iter().chain(offered.discovery).map(decode_tool);
+        let tools = offered.tools.into_iter().chain(offered.discovery).map(offered_tool);
         let (tools, instructions) = (tools.collect::<Result<_, _>>()?, offered.instructions);
         Ok(Offer { tools, withheld: Vec::new(), has_discovery, instructions })
     }

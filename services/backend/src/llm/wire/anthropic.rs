@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Ask, Request, Wire, given, items, text, tokens};
+use super::{Ask, Request, Wire, given, items, text, tokens, written};
 use crate::llm::{
     dialogue::{Message, Part, Said},
     draft::{Cut, Draft, Ending, append},
@@ -23,10 +23,8 @@ pub(super) struct Anthropic;
 
 impl Wire for Anthropic {
     fn request(&self, ask: Ask<'_>, habits: &mut Habits, draft: &mut Draft<'_>) -> Request {
-        let tools = ask.tools(|tool| {
-            json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema})
-        });
-        let mut prefix = Sha256::new_with_prefix(json!([ask.dialogue.system, tools]).to_string());
+        let tools = ask.tools(|tool| tool.with_schema_as("input_schema"));
+        let mut prefix = Sha256::new_with_prefix(written(&(&ask.dialogue.system, &tools)).get());
         let mut messages = Vec::new();
         // The oldest blocks may be left out, but none between two that are sent.
         let mut unbroken: Vec<(usize, &Said<'_>)> = Vec::new();
@@ -59,12 +57,11 @@ impl Wire for Anthropic {
             "model": ask.config.model,
             "system": ask.dialogue.system,
             "messages": messages,
-            "tools": tools,
             "stream": ask.stream,
             "temperature": ask.config.temperature,
             "max_tokens": ask.config.max_tokens,
         });
-        Request::to("messages", body)
+        Request::to("messages", body, tools)
     }
 
     fn recognises(&self, event: &Value) -> bool {

@@ -1,8 +1,10 @@
 //! Gemini's `generateContent`. An event of its stream has the form of a whole reply.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use super::{Ask, Request, Wire, given, items, text, tokens, without_nulls};
+use super::{Ask, Request, Wire, given, items, text, tokens, without_nulls, written};
 use crate::llm::{
     dialogue::{Message, Said},
     draft::{Cut, Draft, Ending, Usage},
@@ -28,17 +30,11 @@ impl Wire for Gemini {
                 .chain(results(said))
                 .collect(),
         });
-        let functions = ask.tools(|tool| {
-            json!({
-                "name": tool.name,
-                "description": tool.description,
-                "parametersJsonSchema": tool.schema,
-            })
-        });
+        let functions = ask.tools(|tool| tool.with_schema_as("parametersJsonSchema"));
+        let tools = functions.map(|it| written(&[BTreeMap::from([("functionDeclarations", it)])]));
         let body = json!({
             "systemInstruction": {"parts": [{"text": ask.dialogue.system}]},
             "contents": contents.collect::<Value>(),
-            "tools": functions.is_array().then(|| json!([{"functionDeclarations": functions}])),
             "generationConfig": without_nulls(json!({
                 "temperature": ask.config.temperature,
                 "maxOutputTokens": ask.config.max_tokens,
@@ -47,7 +43,7 @@ impl Wire for Gemini {
         let model = ask.config.model.trim_start_matches("models/");
         let method = if ask.stream { "streamGenerateContent" } else { "generateContent" };
         let query = ask.stream.then_some(("alt", "sse"));
-        Request { query, ..Request::to(format!("models/{model}:{method}"), body) }
+        Request { query, ..Request::to(format!("models/{model}:{method}"), body, tools) }
     }
 
     fn recognises(&self, event: &Value) -> bool {

@@ -8,7 +8,8 @@ mod responses;
 #[cfg(test)]
 mod tests;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Value, value::RawValue};
 
 use super::{
     LlmConfig, Provider,
@@ -16,7 +17,7 @@ use super::{
     draft::Draft,
     failure::Failure,
     habits::{Habits, Lesson},
-    tools::Tool,
+    tools::{Declaration, Tool, written},
 };
 
 pub(super) trait Wire: Sync {
@@ -40,11 +41,25 @@ pub(super) struct Ask<'a> {
     pub(super) stream: bool,
 }
 
+/// As JSON it is the request's body.
+#[derive(Serialize)]
 pub(super) struct Request {
     /// What follows the base URL.
+    #[serde(skip)]
     pub(super) route: String,
+    #[serde(skip)]
     pub(super) query: Option<(&'static str, &'static str)>,
-    pub(super) body: Value,
+    #[serde(flatten)]
+    body: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Box<RawValue>>,
+}
+
+/// A tool as Chat Completions and Ollama declare it.
+#[derive(Serialize)]
+struct Function<'a> {
+    r#type: &'static str,
+    function: Declaration<'a>,
 }
 
 pub(super) fn of(provider: Provider, habits: &Habits) -> &'static dyn Wire {
@@ -59,25 +74,22 @@ pub(super) fn of(provider: Provider, habits: &Habits) -> &'static dyn Wire {
     }
 }
 
-impl Ask<'_> {
-    /// Null if there are none, as providers refuse an empty list.
-    fn tools(&self, declare: impl Fn(&Tool<'_>) -> Value) -> Value {
-        let tools = &self.dialogue.tools;
-        if tools.is_empty() { Value::Null } else { tools.iter().map(declare).collect() }
+impl<'a> Ask<'a> {
+    /// `None` if there are none, as providers refuse an empty list.
+    fn tools<T: Serialize>(&self, declare: impl Fn(&'a Tool<'a>) -> T) -> Option<Box<RawValue>> {
+        let tools: Vec<T> = self.dialogue.tools.iter().map(declare).collect();
+        (!tools.is_empty()).then(|| written(&tools))
     }
 }
 
 impl Request {
-    fn to(route: impl Into<String>, body: Value) -> Self {
-        Self { route: route.into(), query: None, body: without_nulls(body) }
+    fn to(route: impl Into<String>, body: Value, tools: Option<Box<RawValue>>) -> Self {
+        Self { route: route.into(), query: None, body: without_nulls(body), tools }
     }
 }
 
-/// A tool as Chat Completions and Ollama declare it.
-fn function(tool: &Tool<'_>) -> Value {
-    let function =
-        json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
-    json!({"type": "function", "function": function})
+fn function<'a>(tool: &'a Tool<'a>) -> Function<'a> {
+    Function { r#type: "function", function: tool.with_schema_as("parameters") }
 }
 
 /// Leaves out an object's own fields that are null.

@@ -30,14 +30,15 @@ impl Wire for Ollama {
         let mut body = json!({
             "model": ask.config.model,
             "messages": messages,
-            "tools": ask.tools(function),
             "stream": ask.stream,
             // Or Ollama drops what does not fit, be it the question, and says nothing.
             "truncate": false,
             "shift": false,
         });
         let is_dense = habits.has(Lesson::ExpectDenseText);
-        let input = body.to_string().len() / if is_dense { 1 } else { USUAL_BYTES_PER_TOKEN };
+        let tools = ask.tools(function);
+        let bytes = body.to_string().len() + tools.as_ref().map_or(0, |tools| tools.get().len());
+        let input = bytes / if is_dense { 1 } else { USUAL_BYTES_PER_TOKEN };
         // Each change of size reloads the model, so it grows in large steps and never shrinks.
         let needed = (input + ask.config.max_tokens as usize).next_power_of_two();
         habits.context = habits.context.max(needed).max(SMALLEST_CONTEXT);
@@ -46,7 +47,7 @@ impl Wire for Ollama {
             "num_predict": ask.config.max_tokens,
             "temperature": ask.config.temperature,
         }));
-        Request::to("api/chat", body)
+        Request::to("api/chat", body, tools)
     }
 
     fn recognises(&self, event: &Value) -> bool {

@@ -1,5 +1,6 @@
 //! OpenAI's Responses API. Its current models take tools only here.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Ask, Request, Wire, given, items, text, without_nulls};
@@ -10,12 +11,21 @@ use crate::llm::{
     habits::{Habits, Lesson},
     limits::Limit,
     thinking::Thought,
+    tools::Declaration,
 };
 
 const FEWEST_OUTPUT_TOKENS: u32 = 16;
 const LONGEST_CALL_ID: usize = 64;
 
 pub(super) struct Responses;
+
+#[derive(Serialize)]
+struct FlatFunction<'a> {
+    r#type: &'static str,
+    #[serde(flatten)]
+    function: Declaration<'a>,
+    strict: bool,
+}
 
 impl Wire for Responses {
     fn request(&self, ask: Ask<'_>, habits: &mut Habits, draft: &mut Draft<'_>) -> Request {
@@ -28,20 +38,18 @@ impl Wire for Responses {
             "model": ask.config.model,
             "instructions": ask.dialogue.system,
             "input": input.collect::<Value>(),
-            // Strict is the default here, and would make every argument a required one.
-            "tools": ask.tools(|tool| json!({
-                "type": "function",
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": tool.schema,
-                "strict": false,
-            })),
             "store": false,
             "stream": ask.stream,
             "temperature": ask.config.temperature,
             "max_output_tokens": ask.config.max_tokens.max(FEWEST_OUTPUT_TOKENS),
         });
-        Request::to("responses", body)
+        let tools = ask.tools(|tool| FlatFunction {
+            r#type: "function",
+            function: tool.with_schema_as("parameters"),
+            // Strict is the default here, and would make every argument a required one.
+            strict: false,
+        });
+        Request::to("responses", body, tools)
     }
 
     fn recognises(&self, event: &Value) -> bool {

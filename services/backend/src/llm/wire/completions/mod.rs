@@ -45,13 +45,12 @@ impl Wire for ChatCompletions {
         let body = json!({
             "model": ask.config.model,
             "messages": messages,
-            "tools": ask.tools(function),
             "stream": ask.stream,
             "stream_options": asks_for_usage.then(|| json!({"include_usage": true})),
             "temperature": ask.config.temperature,
             max_tokens: ask.config.max_tokens,
         });
-        Request::to("chat/completions", body)
+        Request::to("chat/completions", body, ask.tools(function))
     }
 
     fn recognises(&self, event: &Value) -> bool {
