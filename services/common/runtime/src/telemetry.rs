@@ -4,6 +4,7 @@
 //! are at `DEBUG`, and cost nothing unless there is a collector.
 
 mod export;
+mod ids;
 mod logs;
 mod sql;
 

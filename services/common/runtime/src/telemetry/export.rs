@@ -10,6 +10,7 @@ use opentelemetry_sdk::{
     trace::{Config, Sampler, SamplingResult, SdkTracerProvider, ShouldSample},
 };
 
+use super::ids::IdsByTime;
 use crate::{Settings, VERSION, http::PROBES};
 
 /// Keeps probes and background work from starting traces, which would bury those of requests.
@@ -43,6 +44,7 @@ pub(super) fn exporting(
         ));
     let provider = SdkTracerProvider::builder()
         .with_resource(resource.build())
+        .with_id_generator(IdsByTime::default())
         // The default configuration has read `OTEL_TRACES_SAMPLER`.
         .with_sampler(WithoutUpkeep(Config::default().sampler))
         .with_batch_exporter(SpanExporter::builder().with_http().build()?);
@@ -52,7 +54,10 @@ pub(super) fn exporting(
 /// Records nothing, but trace ids are still made and passed on.
 pub(super) fn silent() -> SdkTracerProvider {
     let sampler = Sampler::ParentBased(Box::new(Sampler::AlwaysOff));
-    SdkTracerProvider::builder().with_sampler(sampler).build()
+    SdkTracerProvider::builder()
+        .with_id_generator(IdsByTime::default())
+        .with_sampler(sampler)
+        .build()
 }
 
 impl ShouldSample for WithoutUpkeep {
