@@ -1,20 +1,17 @@
 //! The accept loop. `axum::serve` has no header timeout and no bound on connections.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::{Request, State},
-    middleware::{self, Next},
+    body::Body,
+    extract::Request,
     response::{IntoResponse, Response},
     serve::Listener,
 };
 use http::{HeaderValue, StatusCode, header};
-use hyper::server::conn::http1;
-use hyper_util::{
-    rt::{TokioIo, TokioTimer},
-    service::TowerToHyperService,
-};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io::AsyncWriteExt,
     net::{TcpListener, TcpStream},
@@ -23,6 +20,7 @@ use tokio::{
 };
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
 use super::{PROBES, Problem, problem, unread::Unread};
 use crate::{Host, Limits, load::Load};
@@ -33,20 +31,28 @@ const PARTING_TIME: Duration = Duration::from_secs(2);
 /// After a drain delay, how long a request that is already on its way has to arrive.
 const LAST_CALL: Duration = Duration::from_millis(500);
 
+struct Door {
+    router: Router,
+    load: Load,
+    draining: CancellationToken,
+}
+
 /// Serves until the host is stopping and every request has been answered.
 pub(crate) async fn serve(mut listener: TcpListener, router: Router, host: &Host, load: Load) {
-    let router = router.layer(middleware::from_fn_with_state((load, host.draining.clone()), shed));
+    // Without a state, axum would build a plain handler's route again for each request.
+    let door =
+        Arc::new(Door { router: router.with_state(()), load, draining: host.draining.clone() });
     let limits = host.limits;
     let places = Arc::new(Semaphore::new(limits.connections));
     let take = |mut stream: TcpStream| {
         let place = places.clone().try_acquire_owned();
-        let (router, stopping) = (router.clone(), host.stopping());
+        let (door, stopping) = (door.clone(), host.stopping());
         if place.is_err() {
             host.metrics.refusals.inc();
         }
         async move {
             match place {
-                Ok(_place) => answer(&mut stream, router, &limits, &stopping).await,
+                Ok(_place) => answer(&mut stream, door, &limits, &stopping).await,
                 Err(_) => refuse(&mut stream, limits.connections).await,
             }
             stopping.run_until_cancelled(close(stream)).await;
@@ -80,16 +86,13 @@ fn backlog(listener: TcpListener, most: usize) -> impl Iterator<Item = TcpStream
 }
 
 /// Refuses a request too many, and tells clients when to come back and when to go elsewhere.
-async fn shed(
-    State((load, draining)): State<(Load, CancellationToken)>,
-    request: Request,
-    next: Next,
-) -> Response {
+async fn shed(door: Arc<Door>, request: Request<Incoming>) -> Result<Response, Infallible> {
+    let Door { router, load, draining } = &*door;
     // A replica that is only busy must not look dead, or it would be restarted.
     let is_probe = PROBES.contains(&request.uri().path());
-    let (request, unread) = Unread::watch(request);
+    let (request, unread) = Unread::watch(request.map(Body::new));
     let mut response = match (!is_probe).then(|| load.admit()).transpose() {
-        Ok(_place) => next.run(request).await,
+        Ok(_place) => router.clone().oneshot(request).await?,
         Err(refusal) => Problem::new(StatusCode::SERVICE_UNAVAILABLE, refusal).into_response(),
     };
     if response.status() == StatusCode::SERVICE_UNAVAILABLE {
@@ -99,12 +102,12 @@ async fn shed(
     if draining.is_cancelled() || unread.remains() {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
-    response
+    Ok(response)
 }
 
 async fn answer(
     stream: &mut TcpStream,
-    router: Router,
+    door: Arc<Door>,
     limits: &Limits,
     stopping: &CancellationToken,
 ) {
@@ -113,11 +116,12 @@ async fn answer(
     // A client that stops reading must not keep its place.
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(limits.read_timeout));
+    let service = service_fn(move |request| shed(door.clone(), request));
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(limits.read_timeout)
-            .serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(router))
+            .serve_connection(TokioIo::new(Box::pin(stream)), service)
     );
     let mut outcome = stopping.run_until_cancelled(connection.as_mut()).await;
     if outcome.is_none() {

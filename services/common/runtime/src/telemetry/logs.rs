@@ -6,7 +6,7 @@ use std::{
 };
 
 use opentelemetry::{Context, trace::TraceContextExt};
-use tracing::{Event, Subscriber};
+use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::{
     EnvFilter, Layer,
     filter::{FilterExt, dynamic_filter_fn},
@@ -55,7 +55,9 @@ where
     // Formatting each span's fields, in case a line is logged, would slow every request.
     // The filter is dynamic because a cached verdict loses the line after each `log_enabled!` that
     // is followed by no event, as sqlx's is for PostgreSQL's notices.
-    logs.with_filter(dynamic_filter_fn(|site, _| site.is_event()).and(filter))
+    let events = dynamic_filter_fn(|site, _| site.is_event());
+    // With no hint here, the other filter's would be lost, and libraries would offer every line.
+    logs.with_filter(events.with_max_level_hint(Level::TRACE).and(filter))
 }
 
 impl<S, N, F> FormatEvent<S, N> for WithTraceId<F>
