@@ -1,4 +1,4 @@
-//! End-to-end tests of the built programs. Run `cargo build` first; `make test` does.
+//! End-to-end tests of the built programs. Run `cargo build --workspace` first; `make test` does.
 
 // A failed unwrap is how a test fails, in its helpers too.
 #![allow(clippy::unwrap_used)]
