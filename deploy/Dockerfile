@@ -1,6 +1,7 @@
 # One image for all six services: `toolyard serve SERVICE`. Build it from the repository's root.
 # With BINARIES=prebuilt it compiles nothing, and takes deploy/prebuilt/toolyard.
 ARG BINARIES=source
+# Not the slim one, which has no C++ compiler.
 ARG RUST_IMAGE=rust:1.95.0-bookworm
 ARG BASE_IMAGE=debian:bookworm-20261104-slim
 
@@ -30,8 +31,8 @@ COPY deploy/prebuilt/toolyard /toolyard
 FROM ${BINARIES} AS binaries
 
 FROM ${BASE_IMAGE}
-RUN test -s /etc/ssl/certs/ca-certificates.crt -a -d /usr/share/zoneinfo \
-    || (apt-get update && apt-get install -y --no-install-recommends ca-certificates tzdata \
+RUN test -s /etc/ssl/certs/ca-certificates.crt -a -d /usr/share/zoneinfo && ldconfig -p | grep -qF libstdc++.so.6 \
+    || (apt-get update && apt-get install -y --no-install-recommends ca-certificates tzdata libstdc++6 \
     && rm -rf /var/lib/apt/lists/*)
 ARG OCR_PACKAGES="tesseract-ocr poppler-utils poppler-data"
 RUN test -z "$OCR_PACKAGES" \
@@ -43,6 +44,8 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/toolya
     /secrets/shared /secrets/gateway /secrets/postgres /secrets/neo4j
 COPY --chmod=755 deploy/secrets.sh /usr/local/bin/toolyard-secrets
 COPY --from=binaries --chmod=755 /toolyard /usr/local/bin/toolyard
+# A program that lacks a library here fails the build, and not each container.
+RUN toolyard --version
 ENV XDG_CACHE_HOME=/var/cache XDG_DATA_HOME=/var/lib
 USER 10001:10001
 ENTRYPOINT ["toolyard"]
