@@ -4,6 +4,8 @@ set -euo pipefail
 
 cd "$(dirname "$0")/.."
 shellcheck .ci/run scripts/*.sh deploy/*.sh deploy/test/*.sh
+command -v actionlint >/dev/null || PATH=$PATH:$(scripts/conda-program.sh actionlint actionlint)
+actionlint .github/workflows/*.yml
 scripts/with-clients.sh ruff check --no-cache .
 scripts/with-clients.sh ruff format --no-cache --check .
 scripts/with-clients.sh mypy --strict --cache-dir /dev/null scripts/eval tests/compose tests/releases \
