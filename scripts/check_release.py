@@ -142,7 +142,7 @@ def can_fail(old: Doc, current: dict[str, Doc], scratch: Path) -> bool:
 
 def main(scratch: Path) -> int:
     if not shutil.which(TOOL):
-        sys.exit(f"{TOOL} is missing: cargo install --locked {TOOL}@0.51.0")
+        sys.exit(f"{TOOL} is missing; `make check-release` installs it")
     release, current = released(scratch), document(ROOT, scratch)
     failures = 0
     for name, old in sorted(release.items()):

@@ -3,9 +3,5 @@
 set -euo pipefail
 
 (($#)) || { echo "usage: $0 COMMAND [ARG...]" >&2; exit 2; }
-if ! command -v gitea >/dev/null; then
-  installed=${XDG_CACHE_HOME:-$HOME/.cache}/toolyard/gitea
-  [[ -x $installed/bin/gitea ]] || micromamba create -qy -p "$installed" -c conda-forge gitea
-  PATH=$PATH:$installed/bin
-fi
+command -v gitea >/dev/null || PATH=$PATH:$("$(dirname "$0")/conda-program.sh" gitea gitea)
 exec "$@"
