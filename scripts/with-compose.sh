@@ -10,7 +10,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 docker info >/dev/null || { echo "A running Docker engine is needed." >&2; exit 1; }
 
 # The caller's own settings and keys stay out of the stack.
-unset "${!LLM_@}" "${!OTEL_@}" "${!COMPOSE_@}" GOOGLE_API_KEY DEEPSEEK_API_KEY TOOLYARD_PUBLISH_ADDRESS
+unset "${!LLM_@}" "${!OTEL_@}" "${!COMPOSE_@}" GOOGLE_API_KEY DEEPSEEK_API_KEY TOOLYARD_{AUTH,PUBLISH_ADDRESS}
 export COMPOSE_PROJECT_NAME=toolyard-test COMPOSE_ENV_FILES=/dev/null
 export COMPOSE_FILE=$root/docker-compose.yml:$root/deploy/test/compose.yml
 export TOOLYARD_IMAGE=toolyard:test TOOLYARD_BINARIES=prebuilt

@@ -53,10 +53,10 @@ def eventually(what: str, attempt: Callable[[], T | None], seconds: float = 120)
     return outcome
 
 
-def scale(replicas: dict[str, int]) -> None:
+def scale(replicas: dict[str, int], **settings: str) -> None:
     """Starts what is not running. A service that is not named gets one replica."""
     flags = [f"--scale={service}={count}" for service, count in replicas.items()]
-    compose("up", "--detach", "--wait", "--no-build", *flags, TOOLYARD_SAMPLES="true")
+    compose("up", "--detach", "--wait", "--no-build", *flags, TOOLYARD_SAMPLES="true", **settings)
 
 
 def inspect(*services: str) -> list[Any]:
