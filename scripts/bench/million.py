@@ -52,7 +52,8 @@ def _measure(bench: Bench, report: Report, store: str, settings: dict[str, str])
                 }
             )
             recall, peak = _recall(service, corpus), _peak_mb(service)
-            replaced = _after_a_replace_to_without(bench, toolyard, service, corpus)
+            elsewhere = _after_an_import_to_without(bench, toolyard, service, corpus)
+            replaced = _after_a_replace_to_without(bench, service, corpus)
         with grown(LARGE):
             pass
     print()
@@ -65,6 +66,7 @@ def _measure(bench: Bench, report: Report, store: str, settings: dict[str, str])
     for name, p50_ms in zip(FILTERS, filtered, strict=True):
         report.at_most(f"The same search within {name}, to without", 1.5, p50_ms / whole)
     report.at_most("The same search straight after a replace, to without", 1.5, replaced)
+    report.at_most("The same, if another process made the replace", 1.5, elsewhere)
     work = f'Adding a document titled "{COMMON_TITLE}" at {TITLED:,} passages on {store}'
     report.at_most(f"{work}, to a rare title", 3, titles)
 
@@ -109,7 +111,21 @@ def _recall(service: Service, corpus: Corpus) -> float:
     return mean(share_found(*case) for case in corpus.nearest().items())
 
 
-def _after_a_replace_to_without(
+def _after_a_replace_to_without(bench: Bench, service: Service, corpus: Corpus) -> float:
+    """The service deletes a document, and adds another under its id."""
+    plan, after, without = _searches(service, corpus), [], []
+    for number in range(SINGLE_CALLS):
+        document_id = str(2 * SMALL // PASSAGES_PER_DOCUMENT + number)
+        sections = (f"# {at}\n{corpus.phrase(80)}" for at in range(PASSAGES_PER_DOCUMENT))
+        text, title = "\n".join(sections), corpus.phrase(3)
+        service.call("delete_document", document_id=document_id)
+        service.call("add_document", document_id=document_id, title=title, text=text)
+        after.append(_once(bench, plan, number))
+        without.append(_once(bench, plan, SINGLE_CALLS + number))
+    return median(after) / median(without)
+
+
+def _after_an_import_to_without(
     bench: Bench, toolyard: Toolyard, service: Service, corpus: Corpus
 ) -> float:
     """Another process replaces a document. Importing it once more changes nothing."""

@@ -11,7 +11,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use toolyard_index::{Index, MOST_SEARCHES};
 use toolyard_tools::ToolError;
 use tracing::Instrument;
@@ -60,10 +60,10 @@ impl SearchIndex {
     /// Follows the store for as long as the index is in use.
     pub(crate) async fn keep_up(index: Weak<Self>) {
         while let Some(index) = index.upgrade() {
-            let round = async move { index.catch_up(index.store.progress().await?).await };
-            if let Err(error) = round.await {
+            if let Err(error) = index.follow().await {
                 tracing::debug!(%error, "the search index could not catch up");
             }
+            drop(index);
             sleep(IDLE_INTERVAL).await;
         }
     }
@@ -100,6 +100,18 @@ impl SearchIndex {
             Ok(outcome) => outcome.map(|()| true),
             Err(_) => Ok(false),
         }
+    }
+
+    /// Takes in what this process has just written, so that the next search need not. If that fails or
+    /// takes long, the search will do it.
+    pub(crate) async fn take_in(self: &Arc<Self>) {
+        if self.standing.lock().reached.is_some() {
+            let _ = timeout(PATIENCE, self.follow()).await;
+        }
+    }
+
+    async fn follow(self: &Arc<Self>) -> Result<()> {
+        self.catch_up(self.store.progress().await?).await
     }
 
     /// Has the next search compare every document with the store's.

@@ -87,6 +87,9 @@ impl KnowledgeBase {
 
         let (title, chunks) = (document.title.clone(), document.chunks.len());
         let replaced = self.writer.put(self.model().await?, vec![document], if_exists).await?;
+        if let Some(index) = &self.index {
+            index.take_in().await;
+        }
         let outcome = if replaced { Outcome::Replaced } else { Outcome::Created };
         Ok(Stored { title, chunks, embedded, outcome, warnings })
     }
