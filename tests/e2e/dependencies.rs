@@ -7,6 +7,7 @@ const SERVICE: &str = "base proto runtime tools";
 const ALLOWED: &[(&str, &[&str])] = &[
     ("proto", &[]),
     ("tools", &[]),
+    ("index", &[]),
     ("base", &["proto tools"]),
     ("sql", &["base tools"]),
     ("retrieval", &["base tools"]),
@@ -16,7 +17,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("mcp-math", &[SERVICE]),
     ("mcp-utility", &[SERVICE]),
     ("mcp-users", &[SERVICE, "sql"]),
-    ("mcp-knowledge", &[SERVICE, "retrieval sql"]),
+    ("mcp-knowledge", &[SERVICE, "index retrieval sql"]),
     ("gateway", &[SERVICE, "openapi retrieval sql"]),
     ("backend", &[SERVICE, "planner retrieval sql"]),
     (
