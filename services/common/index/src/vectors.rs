@@ -3,15 +3,16 @@
 //! A new vector is loose: it can be found at once, by comparing it with each question. When many are,
 //! they are linked into usearch's HNSW graph, which finds the nearest without reading all.
 
+mod loose;
 mod probe;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 use usearch::{IndexOptions, MetricKind, ScalarKind};
 
+use self::loose::Loose;
 use self::probe::Probe;
 use crate::{Key, graph_file};
 
@@ -30,7 +31,7 @@ type Compact = Box<[i8]>;
 
 pub(crate) struct Vectors {
     dimension: usize,
-    loose: BTreeMap<Key, Compact>,
+    loose: Loose,
     graph: Option<usearch::Index>,
     /// What a graph from a file came with. The store may have lost some of it since.
     restored: Vec<Key>,
@@ -39,8 +40,8 @@ pub(crate) struct Vectors {
 
 impl Vectors {
     pub(crate) fn new(dimension: usize) -> Self {
-        let (loose, restored, unsaved) = Default::default();
-        Self { dimension, loose, graph: None, restored, unsaved }
+        let (restored, unsaved) = Default::default();
+        Self { dimension, loose: Loose::new(dimension), graph: None, restored, unsaved }
     }
 
     pub(crate) fn restore(dimension: usize, path: &Path) -> Result<Self> {
@@ -63,12 +64,14 @@ impl Vectors {
             }
             graph.remove(key)?;
         }
-        self.loose.extend(compact.map(|compact| (key, compact)));
+        if let Some(compact) = compact {
+            self.loose.insert(key, &compact);
+        }
         Ok(())
     }
 
     pub(crate) fn remove(&mut self, key: Key) -> Result<()> {
-        if let (None, Some(graph)) = (self.loose.remove(&key), &self.graph) {
+        if let (false, Some(graph)) = (self.loose.remove(key), &self.graph) {
             graph.remove(key)?;
         }
         Ok(())
@@ -88,7 +91,7 @@ impl Vectors {
     }
 
     pub(crate) fn link_some(&mut self) -> Result<bool> {
-        if self.loose.is_empty() {
+        if self.loose.len() == 0 {
             return Ok(false);
         }
         let graph = match &mut self.graph {
@@ -104,19 +107,20 @@ impl Vectors {
         let linkers = std::thread::available_parallelism()?.get().min(MOST_LINKERS);
         let batch: Vec<_> = self.loose.iter().take(each * linkers).collect();
         let graph = &*graph;
-        let link = |share: &[(&Key, &Compact)]| {
-            share.iter().try_for_each(|(key, vector)| graph.add::<i8>(**key, vector))
+        let link = |share: &[(Key, &[i8])]| {
+            share.iter().try_for_each(|(key, vector)| graph.add::<i8>(*key, vector))
         };
         let outcomes: Vec<_> = std::thread::scope(|scope| {
             let threads: Vec<_> = batch.chunks(each).map(|it| scope.spawn(|| link(it))).collect();
             threads.into_iter().filter_map(|thread| thread.join().ok()).collect()
         });
-        let linked: Vec<_> =
-            batch.iter().map(|it| *it.0).filter(|it| graph.contains(*it)).collect();
-        linked.iter().for_each(|key| drop(self.loose.remove(key)));
+        let linked: Vec<_> = batch.iter().map(|it| it.0).filter(|it| graph.contains(*it)).collect();
+        for key in &linked {
+            self.loose.remove(*key);
+        }
         self.unsaved.fetch_add(linked.len(), Ordering::Relaxed);
         outcomes.into_iter().collect::<Result<(), _>>()?;
-        Ok(!self.loose.is_empty())
+        Ok(self.loose.len() > 0)
     }
 
     /// `keys` are those of all passages.

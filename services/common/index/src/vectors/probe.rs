@@ -31,7 +31,7 @@ impl<'a> Probe<'a> {
     ) -> Result<Vec<Hit>> {
         let mut top = Top::new(limit);
         for key in keys {
-            if let Some(vector) = self.vectors.loose.get(&key) {
+            if let Some(vector) = self.vectors.loose.get(key) {
                 top.offer((key, cosine(&self.query, vector)));
             } else if let Some(graph) = &self.vectors.graph
                 && graph.get::<i8>(key, &mut self.scratch)? == 1
@@ -71,7 +71,7 @@ impl<'a> Probe<'a> {
                 top.offer((key, 1.0 - distance));
             }
         }
-        for (&key, vector) in loose {
+        for (key, vector) in loose.iter() {
             let score = cosine(&self.query, vector);
             if top.would_take(score.into()) && (!is_filtered || passes(key)) {
                 top.offer((key, score));
