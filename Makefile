@@ -113,6 +113,6 @@ eval: build
 	$(WITH_MODEL) python3 -B scripts/eval/tools.py $(TOOLYARD) "$(DATA)"
 
 bench:
-	cargo build --locked --release --package toolyard --package toolyard-bench
-	TOOLYARD_MODEL_DIR="$$($(TARGET)/release/toolyard model fetch)" \
-		scripts/bench.sh $(TARGET)/release $(if $(DATA),--data "$(DATA)") $(BENCH_FLAGS)
+	cargo build --locked --profile packaged --package toolyard --package toolyard-bench
+	TOOLYARD_MODEL_DIR="$$($(TARGET)/packaged/toolyard model fetch)" \
+		scripts/bench.sh $(TARGET)/packaged $(if $(DATA),--data "$(DATA)") $(BENCH_FLAGS)

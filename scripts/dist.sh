@@ -19,9 +19,9 @@ if ! command -v maturin >/dev/null; then
 fi
 
 # The one compilation: the tarball takes the program that maturin has had cargo build.
-maturin build --release --out "$target/dist"
+maturin build --profile packaged --out "$target/dist"
 
-program=$target/release/toolyard
+program=$target/packaged/toolyard
 version=$("$program" --version)
 name=toolyard-${version##* }-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
 

@@ -35,7 +35,7 @@ MOST_STOLEN_PERCENT = 5
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binaries", type=Path, help="the folder of a release build")
+    parser.add_argument("binaries", type=Path, help="the folder of an optimised build")
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
     parser.add_argument("--data", type=Path, help="a folder with BEIR's scifact below it")
     parser.add_argument("--keep", type=Path, help="keep the embedded corpus here, for the next run")
