@@ -94,7 +94,7 @@ class Corpus:
         self._best = np.take_along_axis(np.hstack([self._best, numbers]), kept, axis=1)
 
     def _document(self, number: int, texts: list[str], vectors: Any) -> dict[str, object]:
-        chunks = [
+        chunks: list[dict[str, object]] = [
             {
                 "section": str(number * PASSAGES_PER_DOCUMENT + at),
                 "page": None,
