@@ -81,11 +81,11 @@ class Failures(unittest.TestCase):
             # Long enough for the edge to have seen that no replica is ready.
             time.sleep(8)
             run("docker", "start", inspect(store)[0]["Id"])
+            wait_until_healthy()
             steady.wait_for_successes()
         self.check_writes(steady)
         for work, error in steady.failures():
             self.assertRegex(error, clear_error, work)
-        wait_until_healthy()
         self.assertEqual(start_times(), started)
         return steady
 

@@ -8,7 +8,7 @@ mod failure;
 mod file;
 mod open;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 #[doc(hidden)]
@@ -89,10 +89,14 @@ struct Ping(AnyPool);
 #[async_trait]
 impl HealthCheck for Ping {
     async fn check(&self) -> Vec<Check> {
-        vec![match sqlx::query("SELECT 1").execute(&self.0).await {
-            Ok(_) => fullness(&self.0)
+        // Less than a health report allows its checks, so that the report names the database.
+        const LONGEST_WAIT: Duration = Duration::from_millis(2500);
+        let answer = sqlx::query("SELECT 1").execute(&self.0);
+        vec![match tokio::time::timeout(LONGEST_WAIT, answer).await {
+            Ok(Ok(_)) => fullness(&self.0)
                 .map_or(Check::healthy("database"), |full| Check::degraded("database", full)),
-            Err(error) => Check::unhealthy("database", error.to_string()),
+            Ok(Err(error)) => Check::unhealthy("database", error.to_string()),
+            Err(_) => Check::unhealthy("database", "it does not answer"),
         }]
     }
 }

@@ -84,14 +84,15 @@ pub(crate) async fn open_postgres(
     store: &'static str,
     migrations: &[&'static str],
 ) -> Result<AnyPool, OpenError> {
-    const LONGEST_WAIT: Duration = Duration::from_secs(2);
+    // The wait includes opening a connection, which takes seconds on a busy machine.
+    const LONGEST_WAIT: Duration = Duration::from_secs(5);
     let schema = format!("toolyard_{store}");
     let options =
         pool_options(format!("SET search_path TO {schema}; SET client_min_messages TO warning"));
     let opening = async {
         // A pool would retry a refused connection, and then report only that it timed out.
         let probe = sqlx::AnyConnection::connect(url.expose_secret());
-        tokio::time::timeout(5 * LONGEST_WAIT, probe).await??.close().await?;
+        tokio::time::timeout(2 * LONGEST_WAIT, probe).await??.close().await?;
         let pool = options
             .max_connections(10)
             .acquire_timeout(LONGEST_WAIT)
@@ -159,5 +160,24 @@ mod tests {
         let path = folder.path().join("notes.db");
         let open = || open_sqlite(&path, &[FIRST, SECOND]);
         tokio::try_join!(open(), open(), open()).unwrap();
+    }
+
+    #[tokio::test]
+    #[ignore = "run by `make test-postgres`"]
+    async fn a_query_outwaits_a_busy_postgres_that_the_health_check_gives_up_on() {
+        let url = std::env::var("DATABASE_URL").expect("run this by scripts/with-postgres.sh");
+        let pool = open_postgres(&url.into(), "busy", &[FIRST]).await.unwrap();
+        let mut taken = Vec::new();
+        for _ in 0..pool.options().get_max_connections() {
+            taken.push(pool.acquire().await.unwrap());
+        }
+        let checking = async {
+            let checks = crate::health_check(&pool).check().await;
+            drop(taken);
+            checks
+        };
+        let (answer, checks) = tokio::join!(sqlx::query("SELECT 1").execute(&pool), checking);
+        answer.unwrap();
+        assert_eq!(checks, [toolyard_base::Check::unhealthy("database", "it does not answer")]);
     }
 }
