@@ -10,7 +10,7 @@ from string import Template
 
 from measure import STATELESS, WITH_SESSIONS, Case, Plan, in_turn, load, tool_calls
 from product import free_port
-from programs import GATEWAY, PEERS, Bench, Running, peer
+from programs import GATEWAY, PEERS, Bench, Running, peer, wait_until_idle
 from report import Report
 
 SUMS = [({"a": a, "b": 0.5}, f'"structuredContent":{{"result":{a + 0.5}}}') for a in range(100)]
@@ -144,7 +144,7 @@ def whole_stack(
             admin.post("/apis", **pets_api(upstream))
             if more_tools and admin.post("/apis", **pets_api(upstream, more_tools))["skipped"]:
                 raise SystemExit("some of the tools were not registered")
-        stack.wait_until_idle()
+        wait_until_idle(stack.process)
         yield stack, headers
         if admin.get("/audit?action=gap")["total"]:
             raise SystemExit("the audit trail did not keep up")

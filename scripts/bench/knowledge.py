@@ -16,7 +16,7 @@ from beir import LabelledSet, find_sets
 from documents import add_corpus
 from measure import Figures, Plan, costing, in_turn, load, tool_calls
 from product import Service, fresh_neo4j
-from programs import Bench, exchange, peer
+from programs import Bench, exchange, peer, wait_until_idle
 from report import Report
 
 INGESTED_DOCUMENTS = 200
@@ -90,10 +90,12 @@ def neo4j(bench: Bench, report: Report) -> None:
         found = graphrag(export=str(export), questions=questions)
         job = partial(graphrag, found=found, threads=CONCURRENT_SEARCHES, seconds=10)
         with toolyard.serve("mcp-knowledge") as service:
+            processes = (psutil.Process(service.pid), database)
+            # Until the service has read its index, Neo4j's own answer, and they rank differently.
+            wait_until_idle(*processes)
             plan = replace(
                 _searches(service, questions), connections=CONCURRENT_SEARCHES, seconds=10
             )
-            processes = (psutil.Process(service.pid), database)
             results = in_turn(
                 {
                     "`query_knowledge_base`": partial(load, bench, plan, *processes),
@@ -120,7 +122,7 @@ def _ingest(bench: Bench, folder: Path, export: Path, **settings: str) -> Figure
     """Adds the folder to an empty stack, and exports it."""
     toolyard = bench.toolyard(**settings)
     with bench.up(toolyard) as stack:
-        stack.wait_until_idle()
+        wait_until_idle(stack.process)
 
         def upload() -> dict[str, Any]:
             began = time.perf_counter()

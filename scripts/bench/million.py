@@ -13,7 +13,7 @@ import psutil
 from made_up import COLLECTION, COMMON_TITLE, PASSAGES_PER_DOCUMENT, TAG, TOP_K, Corpus, embeddings
 from measure import Figures, Plan, in_turn, load, tool_calls
 from product import Service, Toolyard, fresh_neo4j
-from programs import Bench, Running
+from programs import Bench, wait_until_idle
 from report import Report, rounded
 
 TITLED, SMALL, LARGE = 50_000, 100_000, 1_000_000
@@ -80,7 +80,7 @@ def _grown(bench: Bench, toolyard: Toolyard, corpus: Corpus, size: int) -> Itera
         importing += _seconds(partial(toolyard.run, "import", export))
     began = time.perf_counter()
     with toolyard.serve("mcp-knowledge") as service:
-        Running(psutil.Process(service.pid), 0).wait_until_idle()
+        wait_until_idle(psutil.Process(service.pid))
         starting = rounded(time.perf_counter() - began)
         steps = f"importing took {rounded(importing)} s, and " if importing else "started again, "
         print(f"At {size:,} passages, {steps}the index was whole after {starting} s.", flush=True)

@@ -38,11 +38,6 @@ class Running:
     def service(self, usual_port: int) -> Service:
         return Service(f"http://127.0.0.1:{usual_port + self.offset}", self.process.pid)
 
-    def wait_until_idle(self) -> None:
-        """Work left from setting up, such as embedding new tools, must not count against a call."""
-        while self.process.cpu_percent(interval=0.5) > 5:
-            pass
-
 
 @dataclass(frozen=True)
 class Bench:
@@ -96,6 +91,12 @@ class Bench:
     @property
     def helper(self) -> Path:
         return self.binaries / "toolyard-bench"
+
+
+def wait_until_idle(*processes: psutil.Process) -> None:
+    """Work left from setting up, such as embedding new tools, must not count against a call."""
+    while any(process.cpu_percent(interval=0.5) > 5 for process in processes):
+        pass
 
 
 def peer(script: str) -> list[str]:
