@@ -132,6 +132,12 @@ impl Drop for Process {
         if std::thread::panicking() {
             eprintln!("--- log ---\n{}", self.log());
         }
+        // A killed program holds its ports until it has ended, and the test may want them again.
+        if self.child.start_kill().is_ok() {
+            while let Ok(None) = self.child.try_wait() {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
     }
 }
 
