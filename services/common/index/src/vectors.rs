@@ -25,7 +25,6 @@ const MOST_LOOSE: usize = SMALLEST_GRAPH / 10;
 /// How many neighbours a vector is linked to, and how many candidates are weighed for that.
 const NEIGHBOURS: usize = 16;
 const LINKING_BREADTH: usize = 128;
-const SEARCH_BREADTH: usize = 256;
 
 type Compact = Box<[i8]>;
 
@@ -48,7 +47,7 @@ impl Vectors {
         let (graph, restored) = graph_file::read(path)?;
         ensure!(graph.dimensions() == dimension, "it is of another embedding model");
         graph.change_expansion_add(LINKING_BREADTH);
-        graph.change_expansion_search(SEARCH_BREADTH);
+        graph.change_expansion_search(search_breadth(graph.size()));
         graph.reserve_capacity_and_threads(graph.capacity(), MOST_SEARCHES)?;
         Ok(Self { graph: Some(graph), restored, ..Self::new(dimension) })
     }
@@ -65,7 +64,7 @@ impl Vectors {
             graph.remove(key)?;
         }
         if let Some(compact) = compact {
-            self.loose.insert(key, &compact);
+            self.loose.insert(key, &compact)?;
         }
         Ok(())
     }
@@ -118,6 +117,7 @@ impl Vectors {
         for key in &linked {
             self.loose.remove(*key);
         }
+        graph.change_expansion_search(search_breadth(graph.size()));
         self.unsaved.fetch_add(linked.len(), Ordering::Relaxed);
         outcomes.into_iter().collect::<Result<(), _>>()?;
         Ok(self.loose.len() > 0)
@@ -145,9 +145,15 @@ fn new_graph(dimensions: usize) -> Result<usearch::Index> {
         quantization: ScalarKind::I8,
         connectivity: NEIGHBOURS,
         expansion_add: LINKING_BREADTH,
-        expansion_search: SEARCH_BREADTH,
+        expansion_search: search_breadth(0),
         multi: false,
     })?)
+}
+
+/// How many candidates a search keeps. They must outnumber the passages that crowd around a wrong turn, or
+/// the search never leaves them, and such crowds grow with the graph.
+fn search_breadth(linked: usize) -> usize {
+    (linked / 1250).clamp(256, 1024)
 }
 
 /// A cosine ignores scale, so the largest value can fill its byte. That costs about 0.002 of a cosine.

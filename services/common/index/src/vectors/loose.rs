@@ -1,9 +1,13 @@
 //! The vectors that are not in the graph.
 //!
-//! They lie in large blocks, which the allocator gives back to the system as the graph takes their
-//! vectors over. It would keep the memory of a million small allocations.
+//! They lie in large blocks that come straight from the system, and go back to it as the graph takes their
+//! vectors over. The allocator would keep that memory for a while, beside the graph's.
 
 use std::collections::BTreeMap;
+
+use anyhow::Result;
+use bytemuck::cast_slice;
+use memmap2::MmapMut;
 
 use crate::Key;
 
@@ -19,8 +23,8 @@ pub(super) struct Loose {
 
 #[derive(Default)]
 struct Block {
-    /// Empty while no row is used.
-    values: Vec<i8>,
+    /// None while no row is used.
+    values: Option<MmapMut>,
     used: usize,
 }
 
@@ -42,19 +46,22 @@ impl Loose {
     }
 
     /// The key is new, and the vector has the right length.
-    pub(super) fn insert(&mut self, key: Key, vector: &[i8]) {
-        let row = self.free_rows.pop().unwrap_or(self.rows.len());
+    pub(super) fn insert(&mut self, key: Key, vector: &[i8]) -> Result<()> {
+        let row = self.free_rows.last().copied().unwrap_or(self.rows.len());
         if row / ROWS_IN_A_BLOCK == self.blocks.len() {
             self.blocks.push(Block::default());
         }
         let block = &mut self.blocks[row / ROWS_IN_A_BLOCK];
-        if block.used == 0 {
-            block.values = vec![0; ROWS_IN_A_BLOCK * self.dimension];
-        }
-        block.used += 1;
+        let values = match &mut block.values {
+            Some(values) => values,
+            none => none.insert(MmapMut::map_anon(ROWS_IN_A_BLOCK * self.dimension)?),
+        };
         let start = row % ROWS_IN_A_BLOCK * self.dimension;
-        block.values[start..][..self.dimension].copy_from_slice(vector);
+        values[start..][..self.dimension].copy_from_slice(cast_slice(vector));
+        block.used += 1;
+        self.free_rows.pop();
         self.rows.insert(key, row);
+        Ok(())
     }
 
     /// Says whether there was such a vector.
@@ -64,7 +71,7 @@ impl Loose {
         let block = &mut self.blocks[row / ROWS_IN_A_BLOCK];
         block.used -= 1;
         if block.used == 0 {
-            block.values = Vec::new();
+            block.values = None;
         }
         if self.rows.is_empty() {
             *self = Self::new(self.dimension);
@@ -74,6 +81,7 @@ impl Loose {
 
     fn row(&self, row: usize) -> &[i8] {
         let start = row % ROWS_IN_A_BLOCK * self.dimension;
-        &self.blocks[row / ROWS_IN_A_BLOCK].values[start..][..self.dimension]
+        let values = self.blocks[row / ROWS_IN_A_BLOCK].values.as_deref();
+        values.map_or(&[], |values| cast_slice(&values[start..][..self.dimension]))
     }
 }
