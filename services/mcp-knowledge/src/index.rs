@@ -19,8 +19,10 @@ use tracing::Instrument;
 use self::loading::Loaded;
 use crate::store::{Progress, Result, Store};
 
-/// How long searches wait for the index to catch up, where the store has indexes of its own.
+/// How long searches wait for the index to be read at first, where the store has indexes of its own.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// A later catching up is short unless the store is overloaded, which searching in it would make worse.
+const PATIENCE_ONCE_READ: Duration = Duration::from_secs(10);
 /// So that the first search after a large import has little to wait for.
 const IDLE_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -42,6 +44,7 @@ struct Standing {
     reached: Option<Progress>,
     catching_up_since: Option<Instant>,
     is_doubted: bool,
+    was_read: bool,
 }
 
 impl SearchIndex {
@@ -88,6 +91,7 @@ impl SearchIndex {
             let outcome = this.load(&mut loaded, progress, is_doubted).await;
             let mut standing = this.standing.lock();
             (standing.reached, standing.catching_up_since) = (outcome.clone().ok(), None);
+            standing.was_read |= outcome.is_ok();
             outcome.map(|_| drop(tokio::spawn(this.clone().link())))
         };
         tokio::spawn(load.in_current_span()).await.map_err(ToolError::internal)?
@@ -95,8 +99,12 @@ impl SearchIndex {
 
     /// Says whether it caught up before the wait grew long.
     pub(crate) async fn catch_up_quickly(self: &Arc<Self>, progress: Progress) -> Result<bool> {
-        let since = self.standing.lock().catching_up_since.unwrap_or_else(Instant::now);
-        match timeout_at(since + PATIENCE, self.catch_up(progress)).await {
+        let deadline = {
+            let standing = self.standing.lock();
+            let patience = if standing.was_read { PATIENCE_ONCE_READ } else { PATIENCE };
+            standing.catching_up_since.unwrap_or_else(Instant::now) + patience
+        };
+        match timeout_at(deadline, self.catch_up(progress)).await {
             Ok(outcome) => outcome.map(|()| true),
             Err(_) => Ok(false),
         }
