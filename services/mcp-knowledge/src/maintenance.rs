@@ -22,7 +22,7 @@ use crate::store::{Model, Result, Store, Summary, summaries};
 use crate::writer::IfExists;
 
 /// Neo4j refreshes its indexes at each commit, which takes longer than writing a short document.
-const CHUNKS_IN_A_COMMIT: usize = 48;
+const CHUNKS_IN_A_COMMIT: usize = 1000;
 
 /// Writes the documents of an export, several to a commit.
 struct Import {
@@ -203,6 +203,9 @@ impl Import {
 
     /// Skips a document that the store has in this version.
     async fn add(&mut self, document: Document) -> Result<()> {
+        if self.waiting.iter().any(|waiting| waiting.id == document.id) {
+            self.commit().await?;
+        }
         let old = self.base.store.summary(&View::unrestricted(), &document.id).await?;
         if old.is_some_and(|old| {
             old.fingerprint == document.fingerprint && old.collection == document.collection

@@ -125,9 +125,6 @@ pub(crate) trait Finder: Send + Sync {
 /// It must end in `commit` or `roll_back`, since it holds the store's only write lock.
 #[async_trait]
 pub(crate) trait Transaction: Send {
-    /// Ends one document's write as `commit` would, and returns the revision of the next.
-    async fn next_revision(&mut self) -> Result<Revision>;
-
     async fn set_model(&mut self, model: &Model) -> Result<()>;
 
     async fn collection_names(&mut self) -> Result<Vec<String>>;
@@ -154,9 +151,8 @@ pub(crate) trait Transaction: Send {
 
     async fn remove(&mut self, revision: Revision) -> Result<()>;
 
-    /// `terms` has one entry for each chunk: its terms, joined by spaces.
-    async fn insert(&mut self, document: &Document, terms: &[String], names: &[Name])
-    -> Result<()>;
+    /// The versions' revisions count up from the transaction's, and the last becomes the store's.
+    async fn insert(&mut self, versions: &[Version]) -> Result<()>;
 
     /// A mention of a title that no document has is left out.
     async fn link(&mut self, links: &[(ChunkKey, Name)]) -> Result<()>;
@@ -165,6 +161,14 @@ pub(crate) trait Transaction: Send {
     async fn commit(self: Box<Self>) -> Result<()>;
 
     async fn roll_back(self: Box<Self>);
+}
+
+/// A document as it is written.
+pub(crate) struct Version {
+    pub revision: Revision,
+    pub document: Document,
+    /// Those of each chunk, joined by spaces.
+    pub terms: Vec<String>,
 }
 
 /// The embedding model that a store's vectors come from. The name is empty in a new store.
@@ -219,6 +223,14 @@ pub(crate) struct Link {
     pub documents: Vec<Revision>,
     /// How many documents refer to the name.
     pub referrers: usize,
+}
+
+impl Version {
+    /// Each with its key and its terms.
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = (ChunkKey, &Chunk, &str)> {
+        let chunks = self.document.chunks.iter().zip(&self.terms).enumerate();
+        chunks.map(|(at, (chunk, terms))| (ChunkKey::new(self.revision, at), chunk, terms.as_str()))
+    }
 }
 
 impl Summary {

@@ -105,5 +105,6 @@ on_both_stores! {
         a_mismatch_is_reported_and_a_broken_reindex_resumes,
         an_export_restores_documents_vectors_and_links,
         a_damaged_export_is_named,
+        an_export_that_repeats_an_id_leaves_its_last_version,
     ],
 }

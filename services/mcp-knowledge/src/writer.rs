@@ -1,5 +1,8 @@
 //! Changing the store: one transaction for each change, which also keeps the links right.
 
+mod mentions;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
@@ -8,16 +11,12 @@ use toolyard_retrieval::text;
 use toolyard_tools::ToolError;
 use tracing::Instrument;
 
+use self::mentions::KnownTitles;
 use crate::collection::{Collection, DEFAULT, MAX_COLLECTIONS, no_such};
 use crate::document::Document;
 use crate::file_names;
-use crate::graph::{Name, Titles, title_key};
 use crate::rights::Writable;
-use crate::store::{ChunkKey, Model, Result, Revision, Store, Summary, Transaction};
-
-/// How many earlier passages are read for mentions of a new title. A title that more have is an
-/// everyday word, whose mentions a search does not follow anyway.
-const MAX_EARLIER_MENTIONS: usize = 100;
+use crate::store::{Model, Result, Revision, Store, Summary, Transaction, Version};
 
 pub(crate) struct Writer {
     store: Arc<dyn Store>,
@@ -42,13 +41,6 @@ pub(crate) struct Removal {
     pub is_by_sync: bool,
 }
 
-/// The title of every document up to `revision`, and of some that are gone.
-#[derive(Default)]
-struct KnownTitles {
-    titles: Titles,
-    revision: Revision,
-}
-
 enum Change {
     Put { documents: Vec<Analysed>, if_exists: IfExists },
     Delete(Removal),
@@ -57,16 +49,11 @@ enum Change {
     SetModel { name: String, dimension: usize, is_stale: bool },
 }
 
-struct Analysed {
-    document: Arc<Document>,
-    /// Those of each chunk, joined by spaces.
-    terms: Vec<String>,
-}
+/// A document, and the terms of each of its chunks.
+type Analysed = (Document, Vec<String>);
 
 struct Write<'a> {
     transaction: &'a mut dyn Transaction,
-    /// The last revision before this transaction.
-    committed: Revision,
     revision: Revision,
 }
 
@@ -75,7 +62,8 @@ impl Writer {
         Self { store, known: Arc::default() }
     }
 
-    /// Stores all or none of the documents, which `model` embedded. Says whether any replaced one.
+    /// Stores all or none of the documents, which `model` embedded and whose ids differ. Says whether
+    /// any replaced one.
     pub(crate) async fn put(
         &self,
         model: &Model,
@@ -124,7 +112,7 @@ impl Writer {
             let outcome = match expected {
                 Some(expected) if expected != model => Err(mismatch(&model, &expected)),
                 _ => {
-                    Write { transaction: &mut *transaction, committed: revision - 1, revision }
+                    Write { transaction: &mut *transaction, revision }
                         .apply(change, &mut known)
                         .await
                 }
@@ -151,7 +139,8 @@ fn analyse(document: Document) -> Analysed {
         terms.append(&mut of_name);
         terms.join(" ")
     });
-    Analysed { terms: terms.collect(), document: Arc::new(document) }
+    let terms = terms.collect();
+    (document, terms)
 }
 
 pub(crate) fn mismatch(stored: &Model, own: &Model) -> ToolError {
@@ -195,21 +184,13 @@ impl IfExists {
 impl Write<'_> {
     async fn apply(&mut self, change: Change, known: &mut KnownTitles) -> Result<bool> {
         match change {
-            Change::Put { documents, if_exists } => {
-                let mut replaced = false;
-                for (index, document) in documents.into_iter().enumerate() {
-                    if index > 0 {
-                        self.revision = self.transaction.next_revision().await?;
-                    }
-                    replaced |= self.put(document, if_exists, known).await?;
-                }
-                Ok(replaced)
-            }
+            Change::Put { documents, if_exists } => self.put(documents, if_exists, known).await,
             Change::Delete(Removal { id, from, is_by_sync }) => {
                 let old = self.transaction.holder_of(&id).await?.filter(|old| {
                     old.collection == from.name() && (!is_by_sync || old.origin.version.is_some())
                 });
-                self.remove(old.map(|old| old.revision)).await
+                let Some(old) = old else { return Ok(false) };
+                self.transaction.remove(old.revision).await.map(|()| true)
             }
             Change::PutCollection { collection, is_new } => {
                 self.put_collection(&collection, is_new).await
@@ -238,82 +219,53 @@ impl Write<'_> {
         self.transaction.put_collection(collection).await.map(|()| exists)
     }
 
+    /// All is read before anything is written: for each full-text query, Neo4j indexes anew whatever the
+    /// transaction has written so far.
     async fn put(
         &mut self,
-        Analysed { document, terms }: Analysed,
+        documents: Vec<Analysed>,
         if_exists: IfExists,
         known: &mut KnownTitles,
     ) -> Result<bool> {
-        // Were it removed meanwhile, the next collection of its name would inherit the document.
-        let collection = &document.collection;
-        if collection != DEFAULT && !self.transaction.collection_names().await?.contains(collection)
-        {
-            return Err(no_such(collection));
-        }
-        let old = self.transaction.holder_of(&document.id).await?;
-        if let Some(old) = &old {
-            if_exists.permit(old, collection)?;
-        }
-        let old = old.map(|old| old.revision);
-        let mut links = self.links_to(&document).await?;
-        links.retain(|(chunk, _)| Some(chunk.revision()) != old);
-        links.extend(self.links_from(document.clone(), known).await?);
+        let numbered = (self.revision..).zip(documents);
+        let versions: Arc<[_]> = numbered
+            .map(|(revision, (document, terms))| Version { revision, document, terms })
+            .collect();
+        let replaced = self.replaced_by(&versions, if_exists).await?;
+        let mut links = mentions::of_new_titles(self.transaction, &versions).await?;
+        links.retain(|(chunk, _)| !replaced.contains(&chunk.revision()));
+        links.extend(known.links_from(self.transaction, self.revision, versions.clone()).await?);
 
-        let replaced = self.remove(old).await?;
-        let names = Name::of_document(&document);
-        self.transaction.insert(&document, &terms, &names).await?;
+        for revision in &replaced {
+            self.transaction.remove(*revision).await?;
+        }
+        self.transaction.insert(&versions).await?;
         self.transaction.link(&links).await?;
-        Ok(replaced)
+        Ok(!replaced.is_empty())
     }
 
-    async fn remove(&mut self, revision: Option<Revision>) -> Result<bool> {
-        let Some(revision) = revision else { return Ok(false) };
-        self.transaction.remove(revision).await.map(|()| true)
-    }
-
-    /// Earlier mentions of a title that is new to the store. The full-text index finds them, so the
-    /// corpus is not read again.
-    async fn links_to(&mut self, document: &Document) -> Result<Vec<(ChunkKey, Name)>> {
-        let Some(key) = title_key(&document.title) else { return Ok(Vec::new()) };
-        let name = Name::Title(key.clone());
-        if self.transaction.is_known(&name).await? {
-            return Ok(Vec::new());
-        }
-        let candidates =
-            self.transaction.with_phrase(&text::stems(&key), MAX_EARLIER_MENTIONS).await?;
-        let confirm = spawn_blocking(move || {
-            let title = Titles::from_iter([key]);
-            let mentions =
-                candidates.iter().filter(|(_, text)| !title.mentioned_in(text).is_empty());
-            mentions.map(|(chunk, _)| (*chunk, name.clone())).collect()
-        });
-        confirm.await.map_err(ToolError::internal)
-    }
-
-    /// A document's explicit links, and its mentions of the titles in the store and of its own.
-    async fn links_from(
+    /// Fails unless every version may be stored.
+    async fn replaced_by(
         &mut self,
-        document: Arc<Document>,
-        known: &mut KnownTitles,
-    ) -> Result<Vec<(ChunkKey, Name)>> {
-        let revision = self.revision;
-        let new_titles = self.transaction.titles_since(known.revision).await?;
-        let mut titles = std::mem::take(known).titles;
-        let find = spawn_blocking(move || {
-            let arrived = new_titles.iter().chain([&document.title]);
-            titles.extend(arrived.filter_map(|title| title_key(title)));
-            let mut links = Vec::new();
-            for (position, chunk) in document.chunks.iter().enumerate() {
-                let mentioned = titles.mentioned_in(&chunk.text).into_iter();
-                let names = mentioned.map(|title| Name::Title(title.to_owned()));
-                let names = names.chain(chunk.links.iter().cloned().map(Name::Address));
-                links.extend(names.map(|name| (ChunkKey::new(revision, position), name)));
+        versions: &[Version],
+        if_exists: IfExists,
+    ) -> Result<BTreeSet<Revision>> {
+        // Were one removed meanwhile, the next collection of its name would inherit the document.
+        let mut named: BTreeSet<_> = versions.iter().map(|it| &it.document.collection).collect();
+        named.retain(|name| *name != DEFAULT);
+        if !named.is_empty() {
+            let existing = self.transaction.collection_names().await?;
+            if let Some(missing) = named.into_iter().find(|name| !existing.contains(name)) {
+                return Err(no_such(missing));
             }
-            (titles, links)
-        });
-        let (titles, links) = find.await.map_err(ToolError::internal)?;
-        // This write may yet fail, and its revisions go to other documents.
-        *known = KnownTitles { titles, revision: self.committed };
-        Ok(links)
+        }
+        let mut replaced = BTreeSet::new();
+        for Version { document, .. } in versions {
+            if let Some(old) = self.transaction.holder_of(&document.id).await? {
+                if_exists.permit(&old, &document.collection)?;
+                replaced.insert(old.revision);
+            }
+        }
+        Ok(replaced)
     }
 }

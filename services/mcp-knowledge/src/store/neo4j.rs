@@ -12,6 +12,7 @@ mod filter;
 mod finder;
 mod nearest;
 mod pulse;
+mod rows;
 mod schema;
 mod transaction;
 

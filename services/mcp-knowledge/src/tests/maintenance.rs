@@ -70,3 +70,20 @@ pub(super) async fn a_damaged_export_is_named(store: &Fixture) {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+pub(super) async fn an_export_that_repeats_an_id_leaves_its_last_version(store: &Fixture) {
+    let (origin, model) = (Fixture::sqlite().await, MockModel::start("words", 8).await);
+    let (source, mut exports) = (origin.open_with(&model.embedder).await, Vec::new());
+    for text in ["The code is red.", "The code is blue."] {
+        source.put("a", "Door", text, &[]).await;
+        origin.service(&model.embedder).export(&mut exports, |_| {}).await.unwrap();
+    }
+    let lines: Vec<_> = str::from_utf8(&exports).unwrap().lines().collect();
+    let joined = [lines[0], lines[1], lines[4], r#"{"end": {"documents": 2}}"#].join("\n");
+
+    store.service(&model.embedder).import(joined.as_bytes(), |_| {}).await.unwrap();
+    let client = store.open_with(&model.embedder).await;
+    let found = client.call("query_knowledge_base", json!({"question": "code"})).await;
+    assert_eq!(found["passages"].as_array().unwrap().len(), 1);
+    assert_eq!(found["passages"][0]["text"], "The code is blue.");
+}

@@ -6,6 +6,7 @@ use toolyard_retrieval::text;
 use super::fixture::{Client, Fixture, MockModel};
 use crate::document::{Chunk, Document};
 use crate::samples;
+use crate::store::Version;
 
 const RUSSIAN: &str = "Заявления об отпусках принимает бухгалтерия.";
 const THAI: &str = "พนักงานลาพักร้อนได้สิบวัน";
@@ -135,8 +136,9 @@ pub(super) async fn documents_with_the_terms_of_an_earlier_release_are_still_fou
         let (id, title, collection) = (id.into(), "Note".into(), "default".into());
         let document =
             Document { id, collection, title, text: text.into(), chunks, ..Document::default() };
-        let (mut transaction, ..) = client.base.store.begin().await.unwrap();
-        transaction.insert(&document, &[text::stems(text).join(" ")], &[]).await.unwrap();
+        let (mut transaction, revision, _) = client.base.store.begin().await.unwrap();
+        let terms = vec![text::stems(text).join(" ")];
+        transaction.insert(&[Version { revision, document, terms }]).await.unwrap();
         transaction.commit().await.unwrap();
     }
     assert_eq!(client.best("отпусках").await["document_id"], "ru");

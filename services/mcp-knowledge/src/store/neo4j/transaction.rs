@@ -1,7 +1,5 @@
 //! Writing to Neo4j.
 
-use std::collections::HashMap;
-
 use async_trait::async_trait;
 use neo4rs::{BoltType, Error, Query, Txn};
 use serde::de::DeserializeOwned;
@@ -9,11 +7,10 @@ use serde_json::json;
 use toolyard_tools::Effect;
 
 use super::connection::{Connection, cypher, value};
-use super::{emptied, filter, summaries_of, summary};
-use crate::collection::{Collection, DEFAULT};
-use crate::document::{Chunk, Document};
+use super::{emptied, rows, summaries_of, summary};
+use crate::collection::Collection;
 use crate::graph::Name;
-use crate::store::{ChunkKey, Model, Result, Revision, Summary, Transaction, parts, phrase};
+use crate::store::{ChunkKey, Model, Result, Revision, Summary, Transaction, Version, phrase};
 
 /// Rows in one message, which bounds the memory that a long document takes on the way.
 const BATCH: usize = 250;
@@ -21,7 +18,6 @@ const BATCH: usize = 250;
 pub(super) struct Neo4jTransaction {
     connection: Connection,
     txn: Txn,
-    revision: Revision,
     /// The keys of the names that removed documents were known by or linked to.
     vacated: Vec<String>,
 }
@@ -31,12 +27,7 @@ impl Neo4jTransaction {
         connection: &Connection,
     ) -> Result<(Box<dyn Transaction>, Revision, Model)> {
         let txn = connection.start_transaction().await?;
-        let mut this = Box::new(Self {
-            connection: connection.clone(),
-            txn,
-            revision: 0,
-            vacated: Vec::new(),
-        });
+        let mut this = Box::new(Self { connection: connection.clone(), txn, vacated: Vec::new() });
         // Updating the one state node locks it until the transaction ends.
         let lock = cypher(
             "MATCH (s:ToolyardState) SET s.revision = s.revision + 1
@@ -44,7 +35,6 @@ impl Neo4jTransaction {
         );
         match this.rows(lock).await.and_then(|mut rows| rows.pop().ok_or_else(emptied)) {
             Ok((revision, name, dimension, stale_through)) => {
-                this.revision = revision;
                 Ok((this, revision, Model { name, dimension, stale_through }))
             }
             Err(error) => {
@@ -67,10 +57,10 @@ impl Neo4jTransaction {
     }
 
     async fn run(&mut self, query: Query) -> Result<()> {
-        self.rows::<()>(query.param("revision", self.revision)).await.map(drop)
+        self.rows::<()>(query).await.map(drop)
     }
 
-    /// Runs `statement` with `row` bound to each of `rows`, and `$revision` to this write's.
+    /// Runs `statement` with `row` bound to each of `rows`.
     async fn for_each(
         &mut self,
         statement: &str,
@@ -96,13 +86,6 @@ impl Neo4jTransaction {
 
 #[async_trait]
 impl Transaction for Neo4jTransaction {
-    async fn next_revision(&mut self) -> Result<Revision> {
-        self.drop_unused_names().await?;
-        self.revision += 1;
-        self.run(cypher("MATCH (s:ToolyardState) SET s.revision = $revision")).await?;
-        Ok(self.revision)
-    }
-
     async fn set_model(&mut self, model: &Model) -> Result<()> {
         let update = cypher(
             "MATCH (s:ToolyardState)
@@ -178,59 +161,32 @@ impl Transaction for Neo4jTransaction {
         self.run(delete.param("old", revision)).await
     }
 
-    async fn insert(
-        &mut self,
-        document: &Document,
-        terms: &[String],
-        names: &[Name],
-    ) -> Result<()> {
-        let (revision, parts) = (self.revision, parts(&document.text));
-        let create = cypher(
-            "CREATE (d:ToolyardDocument {revision: $revision, id: $id, title: $title, tags: $tags,
-                                         fingerprint: $fingerprint, chunks: $chunks, parts: $parts,
-                                         collection: $collection, updated_at: $updated_at,
-                                         origin: $origin})
-             FOREACH (key IN $names | MERGE (n:ToolyardName {key: key}) CREATE (d)-[:KNOWN_AS]->(n))",
-        );
-        let create = create
-            .param("id", document.id.as_str())
-            .param("title", document.title.as_str())
-            .param("tags", document.tags.as_slice())
-            .param("fingerprint", document.fingerprint.as_str())
-            .param("chunks", document.chunks.len() as i64)
-            .param("parts", parts.len() as i64)
-            .param("collection", document.collection.as_str())
-            .param("updated_at", document.updated_at)
-            .param("origin", json!(document.origin).to_string())
-            .param("names", names.iter().map(Name::key).collect::<Vec<_>>());
-        self.run(create).await?;
+    async fn insert(&mut self, versions: &[Version]) -> Result<()> {
+        if let [_, .., last] = versions {
+            let count = cypher("MATCH (s:ToolyardState) SET s.revision = $revision");
+            self.run(count.param("revision", last.revision)).await?;
+        }
+        let statement = "CREATE (d:ToolyardDocument) SET d = row[0]
+             FOREACH (key IN row[1] | MERGE (n:ToolyardName {key: key}) CREATE (d)-[:KNOWN_AS]->(n))";
+        self.for_each(statement, versions.iter().map(rows::document)).await?;
 
-        let statement = "MATCH (d:ToolyardDocument {revision: $revision})
-                         CREATE (d)-[:HAS_PART]->(:ToolyardPart {position: row[0], text: row[1]})";
-        let rows: Vec<_> = (0..).zip(parts).map(|(position, text)| pair(position, text)).collect();
-        self.for_each(statement, rows.into_iter()).await?;
+        let statement = "MATCH (d:ToolyardDocument {revision: row.revision})
+             CREATE (d)-[:HAS_PART]->(:ToolyardPart {position: row.position, text: row.text})";
+        self.for_each(statement, versions.iter().flat_map(rows::parts)).await?;
 
-        let statement = "MATCH (d:ToolyardDocument {revision: $revision})
+        let statement = "MATCH (d:ToolyardDocument {revision: row.revision})
                          CREATE (d)-[:HAS_CHUNK]->(c:ToolyardChunk {key: row.key, page: row.page,
                                     section: row.section, text: row.text, terms: row.terms,
                                     collection: row.collection})
                          WITH c, row CALL db.create.setNodeVectorProperty(c, 'vector', row.vector)";
-        let rows = (0..terms.len()).map(|position| {
-            chunk_row(
-                ChunkKey::new(revision, position),
-                &document.chunks[position],
-                &terms[position],
-                &document.collection,
-            )
-        });
-        self.for_each(statement, rows).await
+        self.for_each(statement, versions.iter().flat_map(rows::chunks)).await
     }
 
     async fn link(&mut self, links: &[(ChunkKey, Name)]) -> Result<()> {
         let (mut mentions, mut explicit) = (Vec::new(), Vec::new());
         for (chunk, name) in links {
-            let rows = if matches!(name, Name::Title(_)) { &mut mentions } else { &mut explicit };
-            rows.push(pair(chunk.0, &name.key()));
+            let kind = if matches!(name, Name::Title(_)) { &mut mentions } else { &mut explicit };
+            kind.push(rows::link(*chunk, name));
         }
         let statement = "MATCH (c:ToolyardChunk {key: row[0]}) MATCH (n:ToolyardName {key: row[1]})
                          CREATE (c)-[:MENTIONS]->(n)";
@@ -261,21 +217,4 @@ impl Transaction for Neo4jTransaction {
             tracing::debug!(%error, "could not roll back a write");
         }
     }
-}
-
-fn pair(number: i64, text: &str) -> BoltType {
-    BoltType::from_iter([BoltType::from(number), text.into()])
-}
-
-fn chunk_row(key: ChunkKey, chunk: &Chunk, terms: &str, collection: &str) -> BoltType {
-    HashMap::<_, BoltType>::from([
-        ("key", key.0.into()),
-        ("section", chunk.section.as_str().into()),
-        ("page", chunk.page.map(i64::from).into()),
-        ("text", chunk.text.as_str().into()),
-        ("terms", filter::marked(terms, collection).into()),
-        ("collection", (collection != DEFAULT).then_some(collection).into()),
-        ("vector", chunk.vector.as_slice().into()),
-    ])
-    .into()
 }

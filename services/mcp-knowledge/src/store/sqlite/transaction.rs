@@ -9,17 +9,16 @@ use toolyard_sql::store_error;
 
 use super::{keys_of, summaries, summary};
 use crate::collection::Collection;
-use crate::document::Document;
 use crate::graph::Name;
 use crate::store::{
-    ChunkKey, Model, Result, Revision, Summary, Transaction, parts, phrase, vector_to_bytes,
+    ChunkKey, Model, Result, Revision, Summary, Transaction, Version, parts, phrase,
+    vector_to_bytes,
 };
 
 pub(super) struct SqliteTransaction {
     sql: sqlx::Transaction<'static, Any>,
     pool: AnyPool,
     has_inserted: bool,
-    revision: Revision,
     /// The keys of the titles of removed documents.
     vacated: Vec<String>,
 }
@@ -36,13 +35,7 @@ impl SqliteTransaction {
             state.fetch_one(&mut *sql).await.map_err(store_error)?;
         let model = Model { name, dimension: dimension as usize, stale_through };
         Ok((
-            Box::new(Self {
-                sql,
-                pool: pool.clone(),
-                has_inserted: false,
-                revision,
-                vacated: Vec::new(),
-            }),
+            Box::new(Self { sql, pool: pool.clone(), has_inserted: false, vacated: Vec::new() }),
             revision,
             model,
         ))
@@ -50,6 +43,44 @@ impl SqliteTransaction {
 
     async fn run(&mut self, statement: Query<'_, Any, AnyArguments>) -> Result<()> {
         statement.execute(&mut *self.sql).await.map(drop).map_err(store_error)
+    }
+
+    async fn insert_rows(&mut self, version: &Version) -> Result<()> {
+        let (revision, document) = (version.revision, &version.document);
+        let parts = parts(&document.text);
+        let row = query("INSERT INTO documents VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
+            .bind(revision)
+            .bind(&document.id)
+            .bind(&document.title)
+            .bind(json!(document.tags).to_string())
+            .bind(&document.fingerprint)
+            .bind(document.chunks.len() as i64)
+            .bind(parts.len() as i64)
+            .bind(&document.collection)
+            .bind(document.updated_at)
+            .bind(json!(document.origin).to_string());
+        self.run(row).await?;
+        for tag in &document.tags {
+            self.run(query("INSERT INTO tags VALUES ($1, $2)").bind(tag).bind(revision)).await?;
+        }
+        for name in Name::of_document(document) {
+            self.run(query("INSERT INTO names VALUES ($1, $2)").bind(name.key()).bind(revision))
+                .await?;
+        }
+        for (position, text) in (0_i64..).zip(parts) {
+            let row = query("INSERT INTO parts VALUES ($1, $2, $3)");
+            self.run(row.bind(revision).bind(position).bind(text)).await?;
+        }
+        for (key, chunk, _) in version.chunks() {
+            let row = query("INSERT INTO chunks VALUES ($1, $2, $3, $4, $5)")
+                .bind(key.0)
+                .bind(&chunk.section)
+                .bind(chunk.page.map(i64::from))
+                .bind(&chunk.text)
+                .bind(vector_to_bytes(&chunk.vector));
+            self.run(row).await?;
+        }
+        Ok(())
     }
 
     async fn drop_stale_mentions(&mut self) -> Result<()> {
@@ -64,13 +95,6 @@ impl SqliteTransaction {
 
 #[async_trait]
 impl Transaction for SqliteTransaction {
-    async fn next_revision(&mut self) -> Result<Revision> {
-        self.drop_stale_mentions().await?;
-        self.revision += 1;
-        self.run(query("UPDATE state SET revision = $1").bind(self.revision)).await?;
-        Ok(self.revision)
-    }
-
     async fn set_model(&mut self, model: &Model) -> Result<()> {
         let update = query("UPDATE state SET model = $1, dimension = $2, stale_through = $3");
         self.run(update.bind(&model.name).bind(model.dimension as i64).bind(model.stale_through))
@@ -144,51 +168,20 @@ impl Transaction for SqliteTransaction {
         self.run(query("UPDATE state SET documents = documents - 1")).await
     }
 
-    async fn insert(
-        &mut self,
-        document: &Document,
-        terms: &[String],
-        names: &[Name],
-    ) -> Result<()> {
+    async fn insert(&mut self, versions: &[Version]) -> Result<()> {
+        let Some(last) = versions.last() else { return Ok(()) };
         self.has_inserted = true;
-        let (revision, parts) = (self.revision, parts(&document.text));
-        let row = query("INSERT INTO documents VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
-            .bind(revision)
-            .bind(&document.id)
-            .bind(&document.title)
-            .bind(json!(document.tags).to_string())
-            .bind(&document.fingerprint)
-            .bind(document.chunks.len() as i64)
-            .bind(parts.len() as i64)
-            .bind(&document.collection)
-            .bind(document.updated_at)
-            .bind(json!(document.origin).to_string());
-        self.run(row).await?;
-        self.run(query("UPDATE state SET documents = documents + 1")).await?;
-        for tag in &document.tags {
-            self.run(query("INSERT INTO tags VALUES ($1, $2)").bind(tag).bind(revision)).await?;
-        }
-        for name in names {
-            self.run(query("INSERT INTO names VALUES ($1, $2)").bind(name.key()).bind(revision))
-                .await?;
-        }
-        for (position, text) in (0_i64..).zip(parts) {
-            let row = query("INSERT INTO parts VALUES ($1, $2, $3)");
-            self.run(row.bind(revision).bind(position).bind(text)).await?;
-        }
-        for (key, chunk) in keys_of(revision).zip(&document.chunks) {
-            let row = query("INSERT INTO chunks VALUES ($1, $2, $3, $4, $5)")
-                .bind(key)
-                .bind(&chunk.section)
-                .bind(chunk.page.map(i64::from))
-                .bind(&chunk.text)
-                .bind(vector_to_bytes(&chunk.vector));
-            self.run(row).await?;
+        let count = query("UPDATE state SET revision = $1, documents = documents + $2");
+        self.run(count.bind(last.revision).bind(versions.len() as i64)).await?;
+        for version in versions {
+            self.insert_rows(version).await?;
         }
         // Apart from the rest, since another table's statement makes FTS5 write out a segment.
-        for (key, terms) in keys_of(revision).zip(terms) {
-            let row = query("INSERT INTO chunk_terms (rowid, terms) VALUES ($1, $2)");
-            self.run(row.bind(key).bind(terms)).await?;
+        for version in versions {
+            for (key, _, terms) in version.chunks() {
+                let row = query("INSERT INTO chunk_terms (rowid, terms) VALUES ($1, $2)");
+                self.run(row.bind(key.0).bind(terms)).await?;
+            }
         }
         Ok(())
     }
