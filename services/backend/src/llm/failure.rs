@@ -2,10 +2,10 @@
 
 use std::{error::Error, time::Duration};
 
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{StatusCode, header::HeaderMap};
 use secrecy::ExposeSecret;
 use serde_json::Value;
+use toolyard_base::outbound::{asked_delay, delay_in};
 use toolyard_tools::{ErrorKind, ToolError};
 
 use super::{LlmConfig, draft::Cut, limits::Limit};
@@ -107,14 +107,14 @@ impl Failure {
 
     pub(super) fn refused(status: StatusCode, body: &str, headers: &HeaderMap) -> Self {
         let json = serde_json::from_str::<Value>(body).ok();
-        let in_header = headers.get("retry-after").and_then(|value| value.to_str().ok());
         // Gemini gives its wait in the body, as in "21s".
         let details = json.as_ref().and_then(|json| json["error"]["details"].as_array());
         let in_body = details.and_then(|all| all.iter().find_map(|one| one["retryDelay"].as_str()));
+        let in_body = in_body.and_then(|text| delay_in(text.trim_end_matches('s')));
         Self::Refused {
             status,
             message: json.as_ref().map_or(body.to_owned(), message_in),
-            asked_delay: in_header.or(in_body).and_then(delay).unwrap_or_default(),
+            asked_delay: asked_delay(headers).or(in_body).unwrap_or_default(),
         }
     }
 
@@ -162,14 +162,6 @@ pub(super) fn is_about_context(objection: &str) -> bool {
 }
 
 /// Reads a number of seconds, or a date.
-fn delay(text: &str) -> Option<Duration> {
-    if let Ok(seconds) = text.trim_end_matches('s').parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
-    }
-    let date = DateTimeParser::new().parse_timestamp(text).ok()?;
-    date.duration_since(Timestamp::now()).try_into().ok()
-}
-
 /// Statuses alone do not tell: Gemini answers a wrong key, and DeepSeek a wrong model, with 400.
 fn refusal(status: StatusCode, message: &str, config: &LlmConfig) -> String {
     let LlmConfig { provider, model, key, .. } = config;
@@ -228,11 +220,5 @@ mod tests {
         let body = r#"{"error": {"details": [{"violations": []}, {"retryDelay": "2.5s"}]}}"#;
         let failure = Failure::refused(StatusCode::TOO_MANY_REQUESTS, body, &HeaderMap::new());
         assert_eq!(failure.asked_delay(), Duration::from_millis(2500));
-    }
-
-    #[test]
-    fn a_wait_may_be_asked_for_as_a_date() {
-        assert!(delay("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > LONGEST_ASKED_DELAY);
-        assert_eq!(delay("Sat, 01 Jan 2000 00:00:00 GMT"), None);
     }
 }

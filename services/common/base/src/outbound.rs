@@ -1,6 +1,7 @@
 //! The HTTP client of every service, and the guard on addresses that users supply.
 
 mod guard;
+mod retry_after;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use url::{Host, Url};
 
 pub use self::guard::AddressGuard;
 use self::guard::Refusal;
+pub use self::retry_after::{asked_delay, delay_in};
 use crate::VERSION;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

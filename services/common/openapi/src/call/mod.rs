@@ -8,8 +8,8 @@ mod style;
 
 use std::time::Duration;
 
-use reqwest::{Request, Response, StatusCode, header::RETRY_AFTER};
-use toolyard_base::telemetry;
+use reqwest::{Request, Response, StatusCode};
+use toolyard_base::{outbound::asked_delay, telemetry};
 use toolyard_tools::{CallContext, CredentialFault, ErrorKind, ToolError, ToolOutput};
 use tracing::{Instrument, Span, field::Empty};
 
@@ -80,8 +80,7 @@ async fn send_with_retries(
 fn pause_after(outcome: &Result<Response, ToolError>, usual: Duration) -> Option<Duration> {
     match outcome {
         Ok(response) if matches!(response.status().as_u16(), 429 | 502..=504) => {
-            let Some(asked) = response.headers().get(RETRY_AFTER) else { return Some(usual) };
-            let asked = Duration::from_secs(asked.to_str().ok()?.parse().ok()?);
+            let asked = asked_delay(response.headers()).unwrap_or_default();
             (asked <= LONGEST_PAUSE).then(|| asked.max(usual))
         }
         Err(error) if error.kind == ErrorKind::Unavailable => Some(usual),

@@ -6,16 +6,14 @@ mod recent;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use jiff::Timestamp;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
-use reqwest::header::RETRY_AFTER;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 use toolyard_base::outbound::{self, Redirects};
 
-use self::patience::{Patience, asked_delay};
+use self::patience::Patience;
 use self::recent::Recent;
 use super::EmbedError;
 use super::window::readable;
@@ -132,8 +130,7 @@ impl Remote {
         let body = body.context("its reply is over the limit of 16 MiB")?;
         if !response.status().is_success() {
             let body = String::from_utf8_lossy(&body).chars().take(300).collect();
-            let header = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok());
-            let asked_delay = header.and_then(|header| asked_delay(header, Timestamp::now()));
+            let asked_delay = outbound::asked_delay(response.headers());
             return Err(Refusal { status: response.status(), body, asked_delay }.into());
         }
 

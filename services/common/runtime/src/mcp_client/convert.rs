@@ -9,6 +9,7 @@ use rmcp::{
     transport::streamable_http_client::StreamableHttpError,
 };
 use serde::Deserialize;
+use toolyard_base::outbound::delay_in;
 use toolyard_tools::{
     Annotations, Content, CredentialFault, Effect, ErrorKind, ToolError, ToolOutput, ToolSpec,
 };
@@ -77,8 +78,7 @@ fn refusal(error: &(dyn Error + 'static)) -> Option<Duration> {
             Some(Duration::ZERO)
         }
         StreamableHttpError::HttpStatus(error) if error.status == 429 => {
-            let seconds = error.retry_after.as_deref().and_then(|text| text.parse().ok());
-            Some(Duration::from_secs(seconds.unwrap_or(0)))
+            Some(error.retry_after.as_deref().and_then(delay_in).unwrap_or_default())
         }
         _ => None,
     }

@@ -13,7 +13,7 @@ use reqwest::{
 use serde::{Deserialize, Serialize};
 use texting_robots::Robot;
 use tokio::time::{Instant, sleep_until, timeout};
-use toolyard_base::outbound::{Outbound, explain, read_within};
+use toolyard_base::outbound::{Outbound, asked_delay, explain, read_within};
 use toolyard_tools::{ErrorKind, ToolError};
 use url::Url;
 
@@ -195,9 +195,9 @@ impl Visitor {
             let response = timeout(PATIENCE, sending).await.map_err(too_slow).flatten();
             self.free_at = Instant::now() + self.pause;
             let response = response.map_err(|error| ToolError::unavailable(error.message))?;
-            let asked = text_of(&response, header::RETRY_AFTER).and_then(|it| it.parse().ok());
+            let asked = asked_delay(response.headers());
             match asked.filter(|_| is_outage(response.status()) && !is_repeat) {
-                Some(seconds) => self.free_at += Duration::from_secs(seconds).min(LONGEST_PAUSE),
+                Some(delay) => self.free_at += delay.min(LONGEST_PAUSE),
                 None => return Ok(response),
             }
             is_repeat = true;
