@@ -16,7 +16,7 @@ from beir import LabelledSet, find_sets
 from documents import add_corpus
 from measure import Figures, Plan, costing, in_turn, load, tool_calls
 from product import Service, fresh_neo4j
-from programs import Bench, exchange, peer, wait_until_idle
+from programs import Bench, exchange, neo4j_process, peer, wait_until_idle
 from report import Report
 
 INGESTED_DOCUMENTS = 200
@@ -79,8 +79,7 @@ def neo4j(bench: Bench, report: Report) -> None:
     scifact, export = _scifact(bench), _export(bench)
     questions = scifact.questions()
     with fresh_neo4j() as settings:
-        children = psutil.Process().children(recursive=True)
-        database = next(child for child in children if child.name() == "java")
+        database = neo4j_process()
         toolyard = bench.toolyard().with_settings(**settings)
         toolyard.run("import", export)
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ import psutil
 from made_up import COLLECTION, COMMON_TITLE, PASSAGES_PER_DOCUMENT, TAG, TOP_K, Corpus, embeddings
 from measure import Figures, Plan, in_turn, load, tool_calls
 from product import Service, Toolyard, fresh_neo4j
-from programs import Bench, wait_until_idle
+from programs import Bench, neo4j_process, wait_until_idle
 from report import Report, rounded
 
 TITLED, SMALL, LARGE = 50_000, 100_000, 1_000_000
@@ -31,14 +31,16 @@ def sqlite(bench: Bench, report: Report) -> None:
 
 def neo4j(bench: Bench, report: Report) -> None:
     with fresh_neo4j() as settings:
-        _measure(bench, report, "Neo4j", settings)
+        _measure(bench, report, "Neo4j", settings, neo4j_process())
 
 
-def _measure(bench: Bench, report: Report, store: str, settings: dict[str, str]) -> None:
+def _measure(
+    bench: Bench, report: Report, store: str, settings: dict[str, str], *servers: psutil.Process
+) -> None:
     corpus = Corpus()
     with embeddings(corpus) as endpoint:
         toolyard = bench.toolyard(TOOLYARD_RERANK_MODEL="none", **settings, **endpoint)
-        grown = partial(_grown, bench, toolyard, corpus)
+        grown = partial(_grown, bench, toolyard, servers, corpus)
         with grown(TITLED) as service:
             titles = _common_title_to_rare(bench, service, corpus)
         with grown(SMALL) as service:
@@ -54,8 +56,10 @@ def _measure(bench: Bench, report: Report, store: str, settings: dict[str, str])
             recall, peak = _recall(service, corpus), _peak_mb(service)
             elsewhere = _after_an_import_to_without(bench, toolyard, service, corpus)
             replaced = _after_a_replace_to_without(bench, service, corpus)
-        with grown(LARGE):
-            pass
+        # On Neo4j no graph is saved, so every start is like the first.
+        if not servers:
+            with grown(LARGE):
+                pass
     print()
     report.table(small | large, "Searches")
     before, whole, *filtered = (it.p50_ms for it in (small | large).values())
@@ -72,7 +76,9 @@ def _measure(bench: Bench, report: Report, store: str, settings: dict[str, str])
 
 
 @contextmanager
-def _grown(bench: Bench, toolyard: Toolyard, corpus: Corpus, size: int) -> Iterator[Service]:
+def _grown(
+    bench: Bench, toolyard: Toolyard, servers: Sequence[psutil.Process], corpus: Corpus, size: int
+) -> Iterator[Service]:
     """Imports up to `size` passages, starts the service, and waits until its index is whole."""
     export, importing = bench.scratch / "made-up.jsonl", 0.0
     while corpus.passages < size:
@@ -80,7 +86,7 @@ def _grown(bench: Bench, toolyard: Toolyard, corpus: Corpus, size: int) -> Itera
         importing += _seconds(partial(toolyard.run, "import", export))
     began = time.perf_counter()
     with toolyard.serve("mcp-knowledge") as service:
-        wait_until_idle(psutil.Process(service.pid))
+        wait_until_idle(psutil.Process(service.pid), *servers)
         starting = rounded(time.perf_counter() - began)
         steps = f"importing took {rounded(importing)} s, and " if importing else "started again, "
         print(f"At {size:,} passages, {steps}the index was whole after {starting} s.", flush=True)

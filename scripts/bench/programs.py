@@ -99,6 +99,12 @@ def wait_until_idle(*processes: psutil.Process) -> None:
         pass
 
 
+def neo4j_process() -> psutil.Process:
+    """The one that `fresh_neo4j` has started."""
+    children = psutil.Process().children(recursive=True)
+    return next(child for child in children if child.name() == "java")
+
+
 def peer(script: str) -> list[str]:
     return [sys.executable, "-B", str(PEERS / script)]
 
