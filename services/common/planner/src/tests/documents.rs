@@ -17,6 +17,12 @@ async fn the_sentence_that_answers_is_quoted_and_cited() {
 }
 
 #[tokio::test]
+async fn a_passage_that_is_stored_twice_is_quoted_once() {
+    let text = Chat::new().say("Where do visitors park?").await.answer.text;
+    assert_eq!(text.matches("Visitors park on level 2.").count(), 1, "{text}");
+}
+
+#[tokio::test]
 async fn a_weak_match_is_marked_and_none_is_declined() {
     let answer = Chat::new().say("Where do directors park?").await.answer;
     assert!(answer.text.starts_with("This is only the closest"), "{}", answer.text);

@@ -122,6 +122,7 @@ fn run(call: &ToolCall) -> ToolResult {
         ("wiki_lookup", _) => {
             return Ok(json!({"passages": [
                 {"title": "Parking", "text": "Visitors park on level 2.", "score": 1.0},
+                {"title": "Parking (copy)", "text": "Visitors park on level 2.", "score": 1.0},
                 {"title": "Lunch", "section": "Hours", "text": "Bring your own cup, if you have one. We have been asked to say so. Trays go back on the rack by the door. The canteen opens at noon.", "score": 0.9},
             ]}));
         }

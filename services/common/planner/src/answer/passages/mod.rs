@@ -5,6 +5,8 @@ mod meaning;
 mod quotation;
 mod sentences;
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 use toolyard_tools::ToolSpec;
 
@@ -62,8 +64,10 @@ pub(crate) async fn answer(
     let question = result["corrected_question"].as_str().unwrap_or(&call.wording);
     let question =
         context.map_or_else(|| question.to_owned(), |before| format!("{before} {question}"));
-    let passages = result["passages"].as_array().map_or(&[][..], Vec::as_slice);
-    let (strength, judged) = judge.weigh(&question, passages).await;
+    // A file may be stored twice, and is quoted once.
+    let (found, mut texts) = (result["passages"].as_array().into_iter().flatten(), HashSet::new());
+    let passages: Vec<_> = found.filter(|it| texts.insert(it["text"].as_str())).cloned().collect();
+    let (strength, judged) = judge.weigh(&question, &passages).await;
 
     let mut parts = match strength {
         Strength::None => vec![NOTHING.to_owned()],
