@@ -144,7 +144,11 @@ async fn a_collection_has_ids_and_pruning_of_its_own_and_dropped_tags_are_told()
     for name in ["a", "b", "c"] {
         write(&stack, &format!("docs/{name}.md"), "Some text.");
     }
-    ingest(&stack, "", &["docs", "--collection", "default"]).await;
+    for (flags, warns) in [(&[][..], true), (&["--collection", "default"], false)] {
+        let finished = stack.toolyard(&[&["ingest", "docs"], flags].concat()).run().await;
+        assert_eq!(finished.stderr.contains("which everyone may read"), warns, "{finished:?}");
+        finished.success();
+    }
     ingest(&stack, "", &["docs", "--collection", "hr", "--tag", "pay"]).await;
     let id = id_of(&stack.path().join("docs/c.md"));
     let read = async |id: &str| stack.backend.get(&format!("/api/documents/{id}")).await;

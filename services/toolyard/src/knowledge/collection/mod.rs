@@ -124,6 +124,11 @@ pub(crate) async fn read(backend: &Client, name: &str) -> anyhow::Result<Value> 
     backend.json(backend.request(Method::GET, &["api", "collections", name])).await
 }
 
+/// Whether the caller can see any collection but the default one. In doubt, it says no.
+pub(crate) async fn has_others(backend: &Client) -> bool {
+    list_all_at(backend, &COLLECTIONS, &[]).await.is_ok_and(|all| all.len() > 1)
+}
+
 async fn set(backend: &Client, changes: &Changes, as_json: bool) -> anyhow::Result<()> {
     let Changes { no_readers, no_writers, no_source, fields } = changes;
     let mut body = fields.body(&read(backend, &fields.name).await?["source"])?;

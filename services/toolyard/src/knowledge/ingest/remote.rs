@@ -53,6 +53,11 @@ impl<'a> Destination<'a> {
         if let Some(name) = collection {
             let is_writable = collection::read(client, name).await?["writable"] == true;
             ensure!(is_writable, "You may read the collection {name:?}, but not change it.");
+        } else if collection::has_others(client).await {
+            eprintln!(
+                "warning: without --collection, the files go to {DEFAULT_COLLECTION:?}, which \
+                 everyone may read"
+            );
         }
         // The order of the flags must not make a file look changed.
         let mut tags = tags.to_vec();
