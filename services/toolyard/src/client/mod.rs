@@ -212,7 +212,8 @@ impl Client {
                 (None, _) => "needs a key, or `toolyard login`. Pass a key",
             };
             bail!(
-                "{} {cause} with --key, or in TOOLYARD_API_KEY. `toolyard token` prints the first",
+                "{} {cause} with --key, or in TOOLYARD_API_KEY. On the server, `toolyard token` \
+                 prints one for an admin",
                 self.address()
             );
         }

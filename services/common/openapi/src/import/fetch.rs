@@ -47,8 +47,8 @@ pub(super) async fn load(
     let status = response.status();
     if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) && !is_on_api {
         let message = format!(
-            "its server answered {status}. `headers` are sent for it only if it is on the origin \
-             of `base_url`, so give that, or give the document itself as `spec`"
+            "its server wants a credential ({status}). Give one in `headers` (-H), together with a \
+             `base_url` (--base-url) on the same server. Or give the document itself as `spec`"
         );
         return Err(unreadable(ToolError::new(ErrorKind::Upstream, message)));
     }

@@ -101,9 +101,9 @@ impl Report {
         }
         match self.count(Status::Failed) {
             0 => Ok(()),
-            1 => bail!("1 file failed. To leave it out, name it in its folder's .ignore file"),
+            1 => bail!("1 file failed. If it is not wanted, name it in its folder's .ignore file"),
             failed => {
-                bail!("{failed} files failed. To leave them out, name them in a .ignore file")
+                bail!("{failed} files failed. Name any that are not wanted in a .ignore file")
             }
         }
     }
