@@ -13,13 +13,20 @@ const WALK: usize = SMALLEST_GRAPH / 4;
 
 pub(crate) struct Probe<'a> {
     vectors: &'a Vectors,
-    query: Compact,
+    query: Query,
     /// For a vector that is read from the graph.
     scratch: Vec<i8>,
 }
 
+struct Query {
+    values: Compact,
+    /// Of its length.
+    square: f32,
+}
+
 impl<'a> Probe<'a> {
-    pub(super) fn new(vectors: &'a Vectors, query: Compact) -> Self {
+    pub(super) fn new(vectors: &'a Vectors, values: Compact) -> Self {
+        let query = Query { square: dot(&values, &values) as f32, values };
         Self { vectors, query, scratch: vec![0; vectors.dimension] }
     }
 
@@ -32,11 +39,11 @@ impl<'a> Probe<'a> {
         let mut top = Top::new(limit);
         for key in keys {
             if let Some(vector) = self.vectors.loose.get(key) {
-                top.offer((key, cosine(&self.query, vector)));
+                top.offer((key, self.query.cosine(vector)));
             } else if let Some(graph) = &self.vectors.graph
                 && graph.get::<i8>(key, &mut self.scratch)? == 1
             {
-                top.offer((key, cosine(&self.query, &self.scratch)));
+                top.offer((key, self.query.cosine(&self.scratch)));
             }
         }
         Ok(top.best_first())
@@ -63,7 +70,7 @@ impl<'a> Probe<'a> {
             let steps = Cell::new(0);
             let accepts =
                 |key| !is_filtered || steps.replace(steps.get() + 1) >= wanted || passes(key);
-            let found = graph.filtered_search::<i8, _>(&self.query, limit, accepts)?;
+            let found = graph.filtered_search::<i8, _>(&self.query.values, limit, accepts)?;
             if steps.get() > wanted || found.keys.len() < limit {
                 return Ok(None);
             }
@@ -72,7 +79,7 @@ impl<'a> Probe<'a> {
             }
         }
         for (key, vector) in loose.iter() {
-            let score = cosine(&self.query, vector);
+            let score = self.query.cosine(vector);
             if top.would_take(score.into()) && (!is_filtered || passes(key)) {
                 top.offer((key, score));
             }
@@ -81,11 +88,32 @@ impl<'a> Probe<'a> {
     }
 }
 
-fn cosine(a: &[i8], b: &[i8]) -> f32 {
+impl Query {
+    fn cosine(&self, vector: &[i8]) -> f32 {
+        let lengths = (self.square * dot(vector, vector) as f32).sqrt();
+        (dot(&self.values, vector) as f32 / lengths.max(1.0)).clamp(-1.0, 1.0)
+    }
+}
+
+/// In pieces of a fixed length, for which the compiler finds instructions that are twice as fast.
+fn dot(a: &[i8], b: &[i8]) -> i32 {
     // Wrapping arithmetic lets the loop vectorise in builds that check for overflow, and a sum could
     // only wrap past 130,000 dimensions.
-    let add = |sum: i32, a: i8, b: i8| sum.wrapping_add(i32::from(a).wrapping_mul(i32::from(b)));
-    let (ab, aa, bb) = (a.iter().zip(b))
-        .fold((0, 0, 0), |(ab, aa, bb), (&a, &b)| (add(ab, a, b), add(aa, a, a), add(bb, b, b)));
-    (ab as f32 / (aa as f32 * bb as f32).sqrt().max(1.0)).clamp(-1.0, 1.0)
+    fn of_piece(a: &[i8], b: &[i8]) -> i32 {
+        let products = a.iter().zip(b).map(|(&a, &b)| i32::from(a).wrapping_mul(b.into()));
+        products.fold(0, i32::wrapping_add)
+    }
+    let ((a, rest_of_a), (b, rest_of_b)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    let pieces = a.iter().zip(b).map(|(a, b)| of_piece(a, b));
+    pieces.fold(of_piece(rest_of_a, rest_of_b), i32::wrapping_add)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_dot_product_counts_what_is_left_over_after_the_pieces() {
+        for length in [0, 5, 32, 100] {
+            assert_eq!(super::dot(&vec![-127; length], &vec![3; length]), -381 * length as i32);
+        }
+    }
 }
