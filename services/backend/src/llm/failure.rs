@@ -161,7 +161,6 @@ pub(super) fn is_about_context(objection: &str) -> bool {
         .any(|phrase| objection.contains(phrase))
 }
 
-/// Reads a number of seconds, or a date.
 /// Statuses alone do not tell: Gemini answers a wrong key, and DeepSeek a wrong model, with 400.
 fn refusal(status: StatusCode, message: &str, config: &LlmConfig) -> String {
     let LlmConfig { provider, model, key, .. } = config;
